@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Every test of the kernel's version lives here. */
+#ifndef KWATT_COMPAT_H
+#define KWATT_COMPAT_H
+
+#include <linux/netlink.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#define KWATT_TICK_FUNCTION "scheduler_tick"
+#else
+#define KWATT_TICK_FUNCTION "sched_tick"
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 84)
+#define timer_delete_sync del_timer_sync
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
+#define rdmsrq rdmsrl
+#endif
+
+/*
+ * 6.1 cannot format an extack message, and later kernels cut one at 80 bytes.
+ * @text must last until the acknowledgment has been sent.
+ */
+static inline void kwatt_set_extack(struct netlink_ext_ack *extack, const char *text)
+{
+	if (extack)
+		extack->_msg = text;
+}
+
+#endif /* KWATT_COMPAT_H */

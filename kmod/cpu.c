@@ -1,0 +1,484 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What each CPU does for itself, on the tick and on the way into idle: read its
+ * counters, add the deltas to the bin of its frequency, and multiply them by
+ * that bin's slopes for the fast reading. It takes no lock and writes only its
+ * own struct kwatt_cpu, with interrupts off; the sampler reads under the
+ * seqcount.
+ *
+ * A sleeping CPU takes no samples, yet its time belongs to a P-state. Whoever
+ * moves @booked_ns forward owns the time in between and books it: the CPU
+ * itself, a sibling that changes their frequency, or the sampler as it ends a
+ * window. So each nanosecond is booked once, and nobody is woken for it.
+ *
+ * A CPU's state is published by RCU. Sections with interrupts off are readers.
+ */
+
+#include <linux/cpufreq.h>
+#include <linux/sched/clock.h>
+#include <linux/slab.h>
+#include <linux/tick.h>
+#ifdef CONFIG_X86
+#include <asm/msr.h>
+#include <asm/tsc.h>
+#endif
+
+#include "compat.h"
+#include "counter.h"
+#include "cpu.h"
+#include "trace.h"
+
+/* Shorter stretches merge into the next, which bounds the cost of rapid idling. */
+#define MIN_SAMPLE_NS	(50 * NSEC_PER_USEC)
+/* Over less than this, reading the clocks at slightly different times would show. */
+#define MIN_MEASURE_NS	(200 * NSEC_PER_USEC)
+
+static DEFINE_PER_CPU(struct kwatt_cpu __rcu *, running);
+
+static __always_inline struct kwatt_cpu *local_state(void)
+{
+	return rcu_dereference_sched(*this_cpu_ptr(&running));
+}
+
+#ifdef CONFIG_X86
+bool kwatt_cpu_has_aperf(void)
+{
+	return boot_cpu_has(X86_FEATURE_APERFMPERF) && cpu_khz;
+}
+
+/* Returns the frequency of the reference clock, in kHz. */
+static __always_inline u32 read_aperf(u64 *cycles, u64 *reference)
+{
+	rdmsrq(MSR_IA32_APERF, *cycles);
+	rdmsrq(MSR_IA32_MPERF, *reference);
+	return cpu_khz;
+}
+#else
+bool kwatt_cpu_has_aperf(void)
+{
+	return false;
+}
+
+static __always_inline u32 read_aperf(u64 *cycles, u64 *reference)
+{
+	*cycles = 0;
+	*reference = 0;
+	return 1;
+}
+#endif
+
+struct kwatt_cpu *kwatt_cpu_alloc(struct kwatt_plan *plan, struct kwatt_group *group, int cpu)
+{
+	struct kwatt_cpu *c;
+	size_t head_bytes = struct_size(c, slots, plan->nr_slots);
+	size_t tallies_bytes = (size_t)group->nr_bins * plan->tally_bytes;
+	size_t sleeps_bytes = group->nr_bins * sizeof(*c->sleeps);
+
+	c = kvzalloc_node(head_bytes + 2 * tallies_bytes + sleeps_bytes, GFP_KERNEL,
+			  cpu_to_node(cpu));
+	if (!c)
+		return NULL;
+	c->plan = plan;
+	c->group = group;
+	c->cpu = cpu;
+	c->nr_slots = plan->nr_slots;
+	seqcount_init(&c->seq);
+	c->tallies = (void *)c + head_bytes;
+	c->taken = c->tallies + tallies_bytes;
+	c->sleeps = c->taken + tallies_bytes;
+	c->bin = group->bins;
+	c->tally = c->tallies;
+	return c;
+}
+
+/* An unknown frequency counts as the top one, as it does in the evaluator. */
+struct kwatt_bin *kwatt_find_bin(const struct kwatt_group *group, u32 khz)
+{
+	struct kwatt_bin *bin = &group->bins[group->nr_bins - 1];
+
+	while (khz && khz < bin->from_khz)
+		bin--;
+	return bin;
+}
+
+/* With nohz=off, only the statistics that the tick samples are kept. */
+u64 kwatt_cpu_idle_ns(int cpu)
+{
+	u64 idle_us = get_cpu_idle_time_us(cpu, NULL);
+
+	if (unlikely(idle_us == -1ULL))
+		return kcpustat_cpu(cpu).cpustat[CPUTIME_IDLE] +
+		       kcpustat_cpu(cpu).cpustat[CPUTIME_IOWAIT];
+	return (idle_us + get_cpu_iowait_time_us(cpu, NULL)) * NSEC_PER_USEC;
+}
+
+/* Books the time for which @c is known to have slept, at its present frequency. */
+void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns)
+{
+	/* Pairs with the release in kwatt_cpu_leave_idle(). */
+	s64 until_ns = smp_load_acquire(&c->asleep) ? now_ns : READ_ONCE(c->woke_ns);
+	s64 booked_ns = atomic64_read(&c->booked_ns);
+	u32 khz = READ_ONCE(c->khz);
+	struct kwatt_sleep *sleep;
+	struct kwatt_bin *bin;
+
+	/* If the exchange fails, someone else has just booked this time. */
+	if (until_ns <= booked_ns || !atomic64_try_cmpxchg(&c->booked_ns, &booked_ns, until_ns))
+		return;
+	bin = kwatt_find_bin(c->group, khz);
+	sleep = &c->sleeps[bin - c->group->bins];
+	atomic64_add(until_ns - booked_ns, &sleep->ns);
+	atomic64_add(kwatt_drift(bin, khz, until_ns - booked_ns), &sleep->drift);
+}
+
+/* The cpufreq core serialises the reports for one CPU. */
+void kwatt_cpu_report_khz(int cpu, u32 khz)
+{
+	struct kwatt_cpu *c;
+
+	khz = min(khz, KWATT_MAX_KHZ);
+	rcu_read_lock_sched();
+	c = rcu_dereference_sched(per_cpu(running, cpu));
+	if (c && READ_ONCE(c->reported_khz) != khz) {
+		u64 now_ns = local_clock();
+
+		kwatt_cpu_book_sleep(c, now_ns);
+		WRITE_ONCE(c->khz_before_report, READ_ONCE(c->khz));
+		WRITE_ONCE(c->reported_ns, now_ns);
+		WRITE_ONCE(c->reported_khz, khz);
+		WRITE_ONCE(c->khz, khz);
+	}
+	rcu_read_unlock_sched();
+}
+
+/* Elapsed time less idle, iowait and steal. A CPU that never slept need not ask. */
+static __always_inline u64 take_busy_ns(struct kwatt_cpu *c, u64 now_ns)
+{
+	u64 steal_ns = kwatt_cpu_steal_ns(c->cpu);
+	s64 busy_ns = now_ns - c->sampled_ns - (steal_ns - c->steal_ns);
+
+	c->sampled_ns = now_ns;
+	c->steal_ns = steal_ns;
+	if (unlikely(c->slept)) {
+		u64 idle_ns = kwatt_cpu_idle_ns(c->cpu);
+
+		busy_ns -= idle_ns - c->idle_ns;
+		c->idle_ns = idle_ns;
+	}
+	if (unlikely(busy_ns < 0)) {
+		/* Idle time comes in coarse steps: owe the excess, or busy time would creep. */
+		c->idle_ns += c->slept ? max_t(s64, busy_ns, -TICK_NSEC) : 0;
+		return 0;
+	}
+	return busy_ns;
+}
+
+/* Returns the reference clock's frequency in kHz. The cycle counter is up to date. */
+static __always_inline u32 read_clock(struct kwatt_cpu *c, u64 now_ns, u64 *cycles, u64 *reference)
+{
+	if (c->plan->clock == KWATT_CLOCK_APERF)
+		return read_aperf(cycles, reference);
+	*cycles = kwatt_event_count(c->slots[c->plan->cycles_slot].event);
+	*reference = now_ns - c->steal_ns;
+	return NSEC_PER_MSEC;
+}
+
+/* The mean frequency while awake since the last sample, or 0. */
+static __always_inline u32 measure_khz(struct kwatt_cpu *c, u64 now_ns, u64 busy_ns)
+{
+	u64 cycles, reference, cycles_run;
+	u32 reference_khz = read_clock(c, now_ns, &cycles, &reference);
+	s64 reference_run = reference - c->clock_reference;
+
+	cycles_run = cycles - c->clock_cycles;
+	c->clock_cycles = cycles;
+	c->clock_reference = reference;
+
+	/* In an interrupt that ends a sleep, the stretch includes the sleep. */
+	if (busy_ns < MIN_MEASURE_NS || reference_run < (s64)MIN_MEASURE_NS / 2 || c->asleep)
+		return 0;
+	return min_t(u64, div64_u64(cycles_run * reference_khz, reference_run), KWATT_MAX_KHZ);
+}
+
+/* The frequency of the stretch from @from_ns, which a report may have split. */
+static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now_ns, u64 busy_ns)
+{
+	u32 khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns, busy_ns) : 0;
+	u64 reported_ns = READ_ONCE(c->reported_ns);
+
+	if (khz) {
+		if (likely(reported_ns <= from_ns))
+			WRITE_ONCE(c->khz, khz);
+		return khz;
+	}
+	if (unlikely(2 * reported_ns > from_ns + now_ns))
+		return READ_ONCE(c->khz_before_report);
+	return READ_ONCE(c->khz);
+}
+
+static __always_inline bool update_events(struct kwatt_cpu *c)
+{
+	struct kwatt_slot *end = c->slots + c->nr_slots;
+	int cpu = c->cpu;
+
+	for (struct kwatt_slot *slot = c->slots; slot < end; slot++) {
+		if (!kwatt_event_update(slot->event, cpu)) {
+			WRITE_ONCE(c->lost, true);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Adds all since the last sample to its bin, and returns the frequency. */
+static __always_inline u32 book_counts(struct kwatt_cpu *c, u64 now_ns)
+{
+	u64 busy_ns = take_busy_ns(c, now_ns);
+	u64 from_ns = atomic64_xchg_relaxed(&c->booked_ns, now_ns);
+	/* Another CPU's clock may run a little ahead, and the sampler skips bins with no time. */
+	u64 ns = max_t(s64, now_ns - from_ns, 1);
+	u32 khz = stretch_khz(c, from_ns, now_ns, busy_ns);
+	struct kwatt_tally *tally;
+
+	if (unlikely((khz ?: KWATT_MAX_KHZ) - c->bin->from_khz >= c->bin->width_khz)) {
+		c->bin = kwatt_find_bin(c->group, khz);
+		c->tally = kwatt_cpu_tally(c, c->tallies, c->bin);
+	}
+	tally = c->tally;
+	tally->ns += ns;
+	tally->drift += kwatt_drift(c->bin, khz, ns);
+	tally->busy_ns += busy_ns;
+	c->period_busy_ns += busy_ns;
+	for (u32 i = 0, n = c->nr_slots; i < n; i++) {
+		u64 count = kwatt_event_count(c->slots[i].event);
+
+		tally->counts[i] += count - c->slots[i].sampled;
+		c->slots[i].sampled = count;
+	}
+	return khz;
+}
+
+/*
+ * power above idle = (busy time * its slope + sum of counts * theirs) / period
+ *
+ * A femtojoule is a microwatt for a nanosecond. Absurd counts can wrap the sum,
+ * and the bounds catch that too. A burst shorter than a tick is spread over one,
+ * which is how long the reading stands for a CPU that goes back to sleep.
+ */
+static __always_inline void publish(struct kwatt_cpu *c, u64 now_ns, u32 khz)
+{
+	/* Pairs with the release in publish_slopes(). */
+	const struct kwatt_slopes *slopes = smp_load_acquire(&c->bin->slopes);
+	u64 period_ns = now_ns - c->period_start_ns;
+	u64 fj = c->period_busy_ns * slopes->busy_uw;
+
+	for (u32 i = 0, n = c->nr_slots; i < n; i++) {
+		struct kwatt_slot *slot = &c->slots[i];
+
+		slot->recent = slot->sampled - slot->published;
+		slot->published = slot->sampled;
+		fj += slot->recent * slopes->count_fj[i];
+	}
+	if (unlikely(c->slept))
+		period_ns = max_t(u64, period_ns, TICK_NSEC);
+
+	c->fast.at_ns = now_ns;
+	c->fast.period_ns = period_ns;
+	c->fast.busy_ns = c->period_busy_ns;
+	c->fast.khz = khz;
+	c->fast.uw = min(div64_u64(max_t(s64, fj, 0), period_ns), c->group->max_uw);
+	c->period_start_ns = now_ns;
+	c->period_busy_ns = 0;
+}
+
+/* Takes a sample, and a fast reading too if the last one is @reading_ns old. */
+static __always_inline bool sample(struct kwatt_cpu *c, u64 now_ns, u64 reading_ns)
+{
+	bool due = now_ns - c->fast.at_ns >= reading_ns;
+	u32 khz;
+
+	if (!update_events(c))
+		return false;
+
+	raw_write_seqcount_begin(&c->seq);
+	khz = book_counts(c, now_ns);
+	if (due)
+		publish(c, now_ns, khz);
+	raw_write_seqcount_end(&c->seq);
+
+	if (due && trace_kwatt_tick_enabled() && c->plan->model)
+		trace_kwatt_tick(c->cpu, khz, READ_ONCE(c->bin->slopes), c->fast.uw);
+	return true;
+}
+
+static noinline void sample_off_tick(struct kwatt_cpu *c, u64 now_ns, u64 reading_ns)
+{
+	sample(c, now_ns, reading_ns);
+}
+
+/* One odd tick is a burst. Two in a row are a new load, which needs new slopes. */
+static __always_inline bool load_stepped(struct kwatt_cpu *c, u64 now_ns)
+{
+	if (likely(c->fast.uw - c->anchor_uw + c->step_uw <= 2 * c->step_uw)) {
+		c->stepped_ticks = 0;
+		return false;
+	}
+	if (!c->stepped_ticks++ || now_ns < READ_ONCE(c->plan->calm_until_ns))
+		return false;
+	c->anchor_uw = c->fast.uw;
+	return true;
+}
+
+void kwatt_cpu_tick(void)
+{
+	struct kwatt_cpu *c = local_state();
+	u64 now_ns;
+
+	if (unlikely(!c || kwatt_cpu_is_isolated(c->cpu)))
+		return;
+	now_ns = local_clock();
+	if (unlikely(c->slept) && !is_idle_task(current))
+		WRITE_ONCE(c->asleep, false);
+
+	/* Once the sampler has seen a loss, it stops this CPU and the calls end. */
+	if (!sample(c, now_ns, TICK_NSEC / 4) || load_stepped(c, now_ns) ||
+	    unlikely(now_ns >= READ_ONCE(c->plan->deadline_ns)))
+		schedule_work(c->plan->work);
+	WRITE_ONCE(c->slept, c->asleep);
+}
+
+/* The tick may stop now, so nothing is left uncounted. */
+void kwatt_cpu_enter_idle(void)
+{
+	struct kwatt_cpu *c = local_state();
+	u64 now_ns;
+
+	if (!c || kwatt_cpu_is_isolated(c->cpu))
+		return;
+	now_ns = local_clock();
+	WRITE_ONCE(c->slept, true);
+	if (now_ns - c->sampled_ns >= MIN_SAMPLE_NS)
+		sample_off_tick(c, now_ns, TICK_NSEC);
+	WRITE_ONCE(c->asleep, true);
+}
+
+/* Starts the next measurement here: some CPUs count cycles while they idle. */
+static void restart_clock(struct kwatt_cpu *c, u64 now_ns)
+{
+	if (kwatt_event_update(c->slots[c->plan->cycles_slot].event, c->cpu))
+		read_clock(c, now_ns, &c->clock_cycles, &c->clock_reference);
+}
+
+/* What came before a long sleep is no part of the next fast reading. */
+static void restart_period(struct kwatt_cpu *c, u64 now_ns)
+{
+	for (u32 i = 0; i < c->nr_slots; i++)
+		c->slots[i].published = c->slots[i].sampled;
+	c->period_start_ns = now_ns;
+	c->period_busy_ns = 0;
+}
+
+void kwatt_cpu_leave_idle(void)
+{
+	struct kwatt_cpu *c = local_state();
+	u64 now_ns;
+
+	if (!c || kwatt_cpu_is_isolated(c->cpu))
+		return;
+	now_ns = local_clock();
+	if (c->plan->clock == KWATT_CLOCK_CYCLES)
+		restart_clock(c, now_ns);
+	if (now_ns - c->sampled_ns > TICK_NSEC)
+		restart_period(c, now_ns);
+	WRITE_ONCE(c->woke_ns, now_ns);
+	/* Pairs with the acquire in kwatt_cpu_book_sleep(). */
+	smp_store_release(&c->asleep, false);
+}
+
+/* So that a window includes this CPU's time up to now. */
+void kwatt_cpu_sample_local(void)
+{
+	struct kwatt_cpu *c;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	c = local_state();
+	if (c && !kwatt_cpu_is_isolated(c->cpu))
+		sample_off_tick(c, local_clock(), U64_MAX);
+	local_irq_restore(flags);
+}
+
+static void take_baselines(struct kwatt_cpu *c, u64 now_ns)
+{
+	for (u32 i = 0; i < c->nr_slots; i++)
+		c->slots[i].event = c->plan->counters[i]->on_cpu[c->cpu];
+	update_events(c);
+	for (u32 i = 0; i < c->nr_slots; i++)
+		c->slots[i].sampled = kwatt_event_count(c->slots[i].event);
+
+	if (c->plan->clock != KWATT_CLOCK_REPORTED)
+		read_clock(c, now_ns, &c->clock_cycles, &c->clock_reference);
+	restart_period(c, now_ns);
+	c->asleep = is_idle_task(current);
+	c->slept = true;
+}
+
+/* Runs on the CPU itself unless that is isolated, and so has no counters. */
+static void switch_state(int cpu, struct kwatt_cpu *next, bool local)
+{
+	struct kwatt_cpu *prev = rcu_dereference_protected(per_cpu(running, cpu), true);
+	u64 now_ns = local_clock();
+
+	if (prev && local)
+		sample_off_tick(prev, now_ns, U64_MAX);
+	else if (prev)
+		kwatt_cpu_book_sleep(prev, now_ns);
+
+	if (next) {
+		next->lost = false;
+		next->asleep = true;
+		next->sampled_ns = now_ns;
+		next->idle_ns = kwatt_cpu_idle_ns(cpu);
+		next->steal_ns = kwatt_cpu_steal_ns(cpu);
+		atomic64_set(&next->booked_ns, now_ns);
+		if (local)
+			take_baselines(next, now_ns);
+	}
+	rcu_assign_pointer(per_cpu(running, cpu), next);
+}
+
+static void switch_locally(void *next)
+{
+	switch_state(smp_processor_id(), next, true);
+}
+
+/*
+ * Hands @cpu over to @next, or stops it if that is NULL, with no count lost in
+ * between. @next's counters must be open. On return the hooks no longer touch
+ * the old state's events; its memory is in use for one more RCU grace period.
+ */
+void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
+{
+	if (!next && !rcu_access_pointer(per_cpu(running, cpu)))
+		return;
+	if (next) {
+		next->step_uw = next->group->max_uw / (8 * next->group->nr_present) + 1;
+		next->reported_khz = min(cpufreq_quick_get(cpu), KWATT_MAX_KHZ);
+		next->khz = next->reported_khz;
+		next->in_window = true;
+	}
+
+	if (kwatt_cpu_is_isolated(cpu))
+		switch_state(cpu, next, false);
+	else if (smp_call_function_single(cpu, switch_locally, next, true))
+		RCU_INIT_POINTER(per_cpu(running, cpu), NULL);
+
+	/* Once more, for a change that came just before the switch. */
+	if (next)
+		kwatt_cpu_report_khz(cpu, cpufreq_quick_get(cpu));
+}
+
+bool kwatt_cpu_is_running(const struct kwatt_cpu *c)
+{
+	return rcu_access_pointer(per_cpu(running, c->cpu)) == c;
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KWATT_CPU_H
+#define KWATT_CPU_H
+
+#include <linux/atomic.h>
+#include <linux/kernel_stat.h>
+#include <linux/sched/isolation.h>
+#include <linux/seqlock.h>
+
+#include "plan.h"
+
+struct kwatt_slot {
+	struct perf_event *event;
+	u64 sampled;		/* the count at the last sample */
+	u64 published;		/* the count at the last fast reading */
+	u64 recent;		/* what that reading covers */
+};
+
+/* Time that another CPU booked while this one slept. */
+struct kwatt_sleep {
+	atomic64_t ns;
+	atomic64_t drift;
+};
+
+/* The fast reading: about one tick of one CPU. */
+struct kwatt_fast {
+	u64 at_ns;
+	u64 period_ns;
+	u64 busy_ns;
+	u64 uw;			/* above idle */
+	u32 khz;
+};
+
+/* One CPU under one plan. cpu.c's opening comment says who writes what. */
+struct kwatt_cpu {
+	struct kwatt_plan *plan;
+	struct kwatt_group *group;
+	int cpu;
+	u32 nr_slots;
+	bool asleep;
+	bool slept;		/* since the last sample */
+	bool lost;		/* a counter stopped */
+	u8 stepped_ticks;
+
+	seqcount_t seq;		/* for @tallies, @fast and the slots' @recent */
+	struct kwatt_fast fast;
+	void *tallies;		/* one for each bin */
+	struct kwatt_bin *bin;	/* the last one used, and its tally */
+	struct kwatt_tally *tally;
+
+	u64 sampled_ns;
+	u64 woke_ns;
+	u64 idle_ns;
+	u64 steal_ns;
+	u64 period_start_ns;
+	u64 period_busy_ns;
+	u64 anchor_uw;		/* the fast reading when slopes were last asked for */
+	u64 step_uw;
+	u64 clock_cycles;	/* where the next frequency measurement starts */
+	u64 clock_reference;
+
+	atomic64_t booked_ns;	/* all time up to here is in a bin */
+	u32 khz;		/* measured or reported, whichever came last */
+	u32 reported_khz;
+	u32 khz_before_report;
+	u64 reported_ns;
+	struct kwatt_sleep *sleeps;	/* one for each bin */
+
+	/* The sampler's own, under its lock. */
+	void *taken;		/* @tallies as of the last window */
+	bool in_window;		/* it has run since then */
+	u32 isolated_busy_ppm;	/* in the last window */
+
+	struct kwatt_slot slots[];
+};
+
+static inline bool kwatt_cpu_is_isolated(int cpu)
+{
+	return !housekeeping_cpu(cpu, HK_TYPE_TICK);
+}
+
+static inline u64 kwatt_cpu_steal_ns(int cpu)
+{
+	return READ_ONCE(kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL]);
+}
+
+static inline struct kwatt_tally *kwatt_cpu_tally(const struct kwatt_cpu *c, void *tallies,
+						  const struct kwatt_bin *bin)
+{
+	return tallies + (bin - c->group->bins) * c->plan->tally_bytes;
+}
+
+static inline s64 kwatt_drift(const struct kwatt_bin *bin, u32 khz, u64 ns)
+{
+	return khz ? ((s64)khz - bin->khz) * (s64)(ns >> 10) : 0;
+}
+
+struct kwatt_cpu *kwatt_cpu_alloc(struct kwatt_plan *plan, struct kwatt_group *group, int cpu);
+bool kwatt_cpu_has_aperf(void);
+struct kwatt_bin *kwatt_find_bin(const struct kwatt_group *group, u32 khz);
+u64 kwatt_cpu_idle_ns(int cpu);
+
+/* In process context. */
+void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next);
+bool kwatt_cpu_is_running(const struct kwatt_cpu *c);
+void kwatt_cpu_sample_local(void);
+
+/* In any context but NMI. */
+void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns);
+void kwatt_cpu_report_khz(int cpu, u32 khz);
+
+/* On the CPU itself, with interrupts off. */
+void kwatt_cpu_tick(void);
+void kwatt_cpu_enter_idle(void);
+void kwatt_cpu_leave_idle(void);
+
+#endif /* KWATT_CPU_H */

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KWATT_ESTIMATE_H
+#define KWATT_ESTIMATE_H
+
+#include <kwatt/evaluate.h>
+
+#include "plan.h"
+
+struct kwatt_cpu_reading {
+	u64 power_uw;	/* above idle */
+	u64 khz;
+	u64 pstate;
+	u64 region;
+};
+
+/* All of these need the sampler's lock, and a plan with a model. */
+void kwatt_estimate_prepare(struct kwatt_plan *plan);
+void kwatt_estimate_sums(struct kwatt_plan *plan, struct kwatt_estimate *estimate);
+void kwatt_estimate_cpu(struct kwatt_cpu *c, u64 now_ns, struct kwatt_cpu_reading *reading);
+
+#endif /* KWATT_ESTIMATE_H */

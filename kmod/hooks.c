@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * How the kernel's tick, idle loop and frequency changes reach cpu.c. The hooks
+ * are attached only while something is being sampled.
+ *
+ * Frequency changes come from a tracepoint. The transition notifier would turn
+ * fast switching off, and the update-util hook belongs to the governor.
+ */
+
+#include <linux/cpufreq.h>
+#include <linux/cpuhotplug.h>
+#include <linux/ftrace.h>
+#include <linux/module.h>
+#include <linux/timer.h>
+#include <trace/events/power.h>
+
+#include "compat.h"
+#include "cpu.h"
+#include "hooks.h"
+
+static bool use_timer;
+module_param(use_timer, bool, 0444);
+MODULE_PARM_DESC(use_timer, "Sample from a timer even where the tick can be hooked");
+
+static DEFINE_PER_CPU(struct timer_list, timers);
+static int timer_hotplug_state;	/* 0 while the tick itself is hooked */
+
+#ifdef CONFIG_DYNAMIC_FTRACE
+/* The tick runs with interrupts off, and nothing below calls it again. */
+static void notrace on_tick(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
+{
+	kwatt_cpu_tick();
+}
+
+static struct ftrace_ops tick_ops = {
+	.func = on_tick,
+	.flags = FTRACE_OPS_FL_PERMANENT,
+};
+
+static int hook_tick(void)
+{
+	unsigned char name[] = KWATT_TICK_FUNCTION;
+	int err;
+
+	err = ftrace_set_filter(&tick_ops, name, sizeof(name) - 1, true) ?:
+	      register_ftrace_function(&tick_ops);
+	if (err)
+		ftrace_free_filter(&tick_ops);
+	return err;
+}
+
+static void unhook_tick(void)
+{
+	unregister_ftrace_function(&tick_ops);
+	ftrace_free_filter(&tick_ops);
+}
+#else
+static int hook_tick(void)
+{
+	return -EOPNOTSUPP;
+}
+
+static void unhook_tick(void)
+{
+}
+#endif
+
+static void on_timer(struct timer_list *timer)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	kwatt_cpu_tick();
+	local_irq_restore(flags);
+	/* The wheel rounds up, so a timer that is due now fires on the next tick. */
+	mod_timer(timer, jiffies);
+}
+
+/* Deferrable, so that it rides on ticks that happen anyway. */
+static int start_timer(unsigned int cpu)
+{
+	struct timer_list *timer = per_cpu_ptr(&timers, cpu);
+
+	timer_setup(timer, on_timer, TIMER_PINNED | TIMER_DEFERRABLE);
+	if (!kwatt_cpu_is_isolated(cpu)) {
+		timer->expires = jiffies;
+		add_timer_on(timer, cpu);
+	}
+	return 0;
+}
+
+static int stop_timer(unsigned int cpu)
+{
+	timer_delete_sync(per_cpu_ptr(&timers, cpu));
+	return 0;
+}
+
+static int attach_tick(void)
+{
+	int ret;
+
+	if (!use_timer && !hook_tick())
+		return 0;
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "kwatt/timer:online", start_timer, stop_timer);
+	if (ret < 0)
+		return ret;
+	timer_hotplug_state = ret;
+	return 0;
+}
+
+static void detach_tick(void)
+{
+	if (timer_hotplug_state)
+		cpuhp_remove_state(timer_hotplug_state);
+	else
+		unhook_tick();
+	timer_hotplug_state = 0;
+}
+
+const char *kwatt_hooks_tick_name(void)
+{
+	return timer_hotplug_state ? "timer" : "ftrace";
+}
+
+/* Some idle loops enable interrupts before they report the exit. */
+static void on_idle(void *data, unsigned int state, unsigned int cpu)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (state == (unsigned int)PWR_EVENT_EXIT)
+		kwatt_cpu_leave_idle();
+	else
+		kwatt_cpu_enter_idle();
+	local_irq_restore(flags);
+}
+
+static void on_frequency(void *data, unsigned int khz, unsigned int cpu)
+{
+	kwatt_cpu_report_khz(cpu, khz);
+}
+
+/* A driver that comes or goes makes no transition. */
+static int on_policy(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct cpufreq_policy *policy = data;
+	int cpu;
+
+	for_each_cpu(cpu, policy->related_cpus)
+		kwatt_cpu_report_khz(cpu, event == CPUFREQ_CREATE_POLICY ? policy->cur : 0);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block policy_notifier = { .notifier_call = on_policy };
+
+int kwatt_hooks_attach(struct kwatt_reason *why)
+{
+	int err;
+
+	err = register_trace_cpu_idle(on_idle, NULL);
+	if (err)
+		return kwatt_refuse(why, err, "cannot hook idle: kwatt needs CONFIG_TRACEPOINTS");
+	err = register_trace_cpu_frequency(on_frequency, NULL);
+	if (err)
+		goto unhook_idle;
+	err = attach_tick();
+	if (err)
+		goto unhook_frequency;
+	/* This fails only with cpufreq.off=1, when there is nothing to hear. */
+	cpufreq_register_notifier(&policy_notifier, CPUFREQ_POLICY_NOTIFIER);
+	return 0;
+
+unhook_frequency:
+	unregister_trace_cpu_frequency(on_frequency, NULL);
+unhook_idle:
+	unregister_trace_cpu_idle(on_idle, NULL);
+	tracepoint_synchronize_unregister();
+	return kwatt_refuse(why, err, "cannot hook the tick or frequency changes: %pe",
+			    ERR_PTR(err));
+}
+
+void kwatt_hooks_detach(void)
+{
+	cpufreq_unregister_notifier(&policy_notifier, CPUFREQ_POLICY_NOTIFIER);
+	detach_tick();
+	unregister_trace_cpu_frequency(on_frequency, NULL);
+	unregister_trace_cpu_idle(on_idle, NULL);
+	tracepoint_synchronize_unregister();
+}

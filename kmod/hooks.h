@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KWATT_HOOKS_H
+#define KWATT_HOOKS_H
+
+#include "reason.h"
+
+/* All of these need the sampler's lock. */
+int kwatt_hooks_attach(struct kwatt_reason *why);
+void kwatt_hooks_detach(void);
+const char *kwatt_hooks_tick_name(void);
+
+#endif /* KWATT_HOOKS_H */

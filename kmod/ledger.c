@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The energy that windows have booked, and the coarse view of it.
+ *
+ * Fine power readings leak what the CPUs compute (compare CVE-2020-8694), so
+ * the unprivileged get a snapshot that their own reads cannot make any finer.
+ * Energy belongs to the module and not to a model, so it never falls.
+ */
+
+#include <linux/time64.h>
+
+#include "fixed.h"
+#include "ledger.h"
+
+static u32 interval_ms = MSEC_PER_SEC;
+
+static u64 energy_uj[KWATT_MAX_CHANNELS];
+static u64 window_uw;
+
+static struct {
+	u64 ns;
+	u64 out_of_range_ns;
+	u64 uj;
+	u64 isolated_uj;
+} since_load;
+
+static struct {
+	u64 ns;
+	u64 uj[KWATT_MAX_CHANNELS];
+} since_snapshot;
+
+static struct kwatt_coarse snapshot;
+static bool have_snapshot;
+
+static u64 to_uj(u64 uw, u64 ns)
+{
+	return mul_u64_u64_div_u64(uw, ns, NSEC_PER_SEC);
+}
+
+static u32 coarse_ppm(u64 part, u64 whole)
+{
+	return roundup(kwatt_ratio_ppm(part, whole), 1000);
+}
+
+/* The power of ten that leaves four digits of @max_uw. */
+static u64 rounding_step_uw(u64 max_uw)
+{
+	u64 step_uw = 1;
+
+	while (max_uw >= 10000 * step_uw)
+		step_uw *= 10;
+	return step_uw;
+}
+
+static void snapshot_channel(u32 channel, u64 min_uw, u64 max_uw)
+{
+	u64 mean_uw = mul_u64_u64_div_u64(since_snapshot.uj[channel], NSEC_PER_SEC,
+					  since_snapshot.ns);
+	u64 step = rounding_step_uw(max_uw);
+
+	snapshot.power_uw[channel] = clamp(rounddown(mean_uw + step / 2, step), min_uw, max_uw);
+	snapshot.energy_uj[channel] = max(snapshot.energy_uj[channel],
+					  rounddown(energy_uj[channel], step));
+}
+
+static void take_snapshot(const struct kwatt_model *model)
+{
+	const struct kwatt_tables *m = &model->tables;
+
+	snapshot_channel(0, model->min_uw, model->max_uw);
+	for (u32 i = 0; i < kwatt_count(m, KWATT_COMPONENTS); i++)
+		snapshot_channel(1 + i, m->components[i].min_uw, m->components[i].max_uw);
+	snapshot.out_of_range_ppm = coarse_ppm(since_load.out_of_range_ns, since_load.ns);
+	snapshot.isolated_ppm = coarse_ppm(since_load.isolated_uj, since_load.uj);
+	memset(&since_snapshot, 0, sizeof(since_snapshot));
+	have_snapshot = true;
+}
+
+void kwatt_ledger_book(const struct kwatt_model *model, const struct kwatt_estimate *estimate,
+		       u64 length_ns)
+{
+	for (u32 i = 0; i <= kwatt_count(&model->tables, KWATT_COMPONENTS); i++) {
+		u64 uj = to_uj(i ? estimate->component_uw[i - 1] : estimate->total_uw, length_ns);
+
+		energy_uj[i] += uj;
+		since_snapshot.uj[i] += uj;
+	}
+	window_uw = estimate->total_uw;
+	since_snapshot.ns += length_ns;
+	since_load.ns += length_ns;
+	since_load.out_of_range_ns += mul_u64_u32_div(length_ns, estimate->out_of_range_ppm,
+						      KWATT_PPM);
+	since_load.uj += to_uj(estimate->total_uw, length_ns);
+	since_load.isolated_uj += to_uj(estimate->isolated_uw, length_ns);
+
+	if (!have_snapshot || since_snapshot.ns >= (u64)READ_ONCE(interval_ms) * NSEC_PER_MSEC)
+		take_snapshot(model);
+}
+
+/* Time has passed unseen, so the last mean says nothing about the present. */
+void kwatt_ledger_skip(void)
+{
+	memset(&since_snapshot, 0, sizeof(since_snapshot));
+	have_snapshot = false;
+}
+
+void kwatt_ledger_new_model(void)
+{
+	memset(&since_load, 0, sizeof(since_load));
+	kwatt_ledger_skip();
+}
+
+/* NULL until a window has been booked. */
+const struct kwatt_coarse *kwatt_ledger_coarse(void)
+{
+	return have_snapshot ? &snapshot : NULL;
+}
+
+u64 kwatt_ledger_energy_uj(void)
+{
+	return energy_uj[0];
+}
+
+u64 kwatt_ledger_window_uw(void)
+{
+	return window_uw;
+}
+
+u32 kwatt_ledger_interval_ms(void)
+{
+	return READ_ONCE(interval_ms);
+}
+
+void kwatt_ledger_set_interval_ms(u32 ms)
+{
+	WRITE_ONCE(interval_ms, ms);
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sending each window to a subscriber. It is unicast, because anyone can join a
+ * multicast group. netlink.c checks capabilities, and serialises the opening
+ * and closing of streams.
+ */
+
+#include <linux/slab.h>
+#include <uapi/kwatt_netlink.h>
+
+#include "sampler.h"
+#include "stream.h"
+#include "tally.h"
+
+/* Everything in a row but its counts, and the same for a window but its rows. */
+#define ROW_BYTES	192
+#define WINDOW_BYTES	64
+
+static bool someone_records;
+
+static int put_counts(struct sk_buff *skb, const struct kwatt_plan *plan, const u64 *counts)
+{
+	const struct kwatt_recording *recording = plan->recording;
+	struct nlattr *attr = nla_reserve(skb, KWATT_A_COUNTS, recording->nr_events * sizeof(u64));
+
+	if (!attr)
+		return -EMSGSIZE;
+	for (u32 i = 0; i < recording->nr_events; i++) {
+		bool counted = recording->events[i].source == KWATT_SOURCE_PERF;
+		u64 count = counted ? counts[plan->recorded_slot[i]] : 0;
+
+		memcpy(nla_data(attr) + i * sizeof(count), &count, sizeof(count));
+	}
+	return 0;
+}
+
+static int put_row(struct sk_buff *skb, const struct kwatt_stream *stream,
+		   const struct kwatt_window *window, const struct kwatt_group *group,
+		   const struct kwatt_sample *sample)
+{
+	struct nlattr *row = nla_nest_start(skb, KWATT_A_ROW);
+
+	if (!row || nla_put_string(skb, KWATT_A_NAME, group->name) ||
+	    nla_put_u32(skb, KWATT_A_KHZ, sample->khz) ||
+	    nla_put_u32(skb, KWATT_A_SHARE_PPM, sample->share_ppm) ||
+	    nla_put_u64_64bit(skb, KWATT_A_SPAN_NS, sample->span_ns, KWATT_A_PAD) ||
+	    nla_put_u32(skb, KWATT_A_UTIL_PPM, sample->util_ppm) ||
+	    (window->isolated_cpus &&
+	     nla_put_u32(skb, KWATT_A_ISOLATED_UTIL_PPM, sample->isolated_util_ppm)) ||
+	    (stream->records && put_counts(skb, window->plan, sample->counts)))
+		return -EMSGSIZE;
+	nla_nest_end(skb, row);
+	return 0;
+}
+
+static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
+		      const struct kwatt_window *window)
+{
+	void *header = genlmsg_put(skb, 0, 0, stream->family, 0, KWATT_CMD_WINDOW);
+	struct kwatt_sample sample;
+
+	if (!header || nla_put_u32(skb, KWATT_A_SEQUENCE, window->sequence) ||
+	    nla_put_u64_64bit(skb, KWATT_A_LENGTH_NS, window->length_ns, KWATT_A_PAD) ||
+	    (window->estimated &&
+	     nla_put_u64_64bit(skb, KWATT_A_POWER_UW, window->power_uw, KWATT_A_PAD)))
+		return -EMSGSIZE;
+
+	kwatt_for_each_group(group, window->plan) {
+		kwatt_for_each_bin(bin, group) {
+			if (kwatt_tally_sample(group, bin, &sample) &&
+			    put_row(skb, stream, window, group, &sample))
+				return -EMSGSIZE;
+		}
+	}
+	genlmsg_end(skb, header);
+	return 0;
+}
+
+/* A window that cannot be sent shows as a gap in the sequence. */
+static int send_window(struct notifier_block *listener, unsigned long event, void *data)
+{
+	struct kwatt_stream *stream = container_of(listener, struct kwatt_stream, listener);
+	const struct kwatt_window *window = data;
+	size_t bytes = WINDOW_BYTES;
+	struct sk_buff *skb;
+
+	/* The plan that ends as a recording starts did not count its events. */
+	if (stream->records && window->plan->recording != &stream->recording)
+		return NOTIFY_DONE;
+
+	kwatt_for_each_group(group, window->plan) {
+		kwatt_for_each_bin(bin, group)
+			bytes += bin->sum->ns ? ROW_BYTES + stream->recording.nr_events * 8 : 0;
+	}
+	skb = genlmsg_new(bytes, GFP_KERNEL);
+	if (!skb || put_window(skb, stream, window))
+		nlmsg_free(skb);
+	else
+		genlmsg_unicast(&init_net, skb, stream->portid);
+	return NOTIFY_OK;
+}
+
+/* The policy has bounded the lengths. */
+static int parse_recording(struct kwatt_recording *recording, struct nlattr **attrs,
+			   struct kwatt_reason *why)
+{
+	const struct nlattr *events = attrs[KWATT_A_EVENTS], *grid = attrs[KWATT_A_GRID_KHZ];
+
+	if (nla_len(events) % sizeof(struct kwatt_event) || (grid && nla_len(grid) % sizeof(u32)))
+		return kwatt_refuse(why, -EINVAL, "the event list or the grid is truncated");
+	recording->nr_events = nla_len(events) / sizeof(struct kwatt_event);
+	nla_memcpy(recording->events, events, sizeof(recording->events));
+	if (grid) {
+		recording->nr_grid = nla_len(grid) / sizeof(u32);
+		nla_memcpy(recording->grid_khz, grid, sizeof(recording->grid_khz));
+	}
+	recording->window_ms = attrs[KWATT_A_WINDOW_MS] ? nla_get_u32(attrs[KWATT_A_WINDOW_MS]) :
+							  KWATT_MAX_WINDOW_MS;
+
+	for (u32 i = 0; i < recording->nr_events; i++) {
+		const char *reason = kwatt_check_event(&recording->events[i]);
+
+		if (reason)
+			return kwatt_refuse(why, -EINVAL, "%s", reason);
+	}
+	for (u32 i = 0; i < recording->nr_grid; i++) {
+		if (recording->grid_khz[i] > KWATT_MAX_KHZ)
+			return kwatt_refuse(why, -EINVAL, "a grid frequency is over 20 GHz");
+	}
+	return 0;
+}
+
+static int start_recording(struct kwatt_stream *stream, struct nlattr **attrs,
+			   struct kwatt_reason *why)
+{
+	int err;
+
+	if (someone_records)
+		return kwatt_refuse(why, -EBUSY, "another program is recording");
+	err = parse_recording(&stream->recording, attrs, why) ?:
+	      kwatt_sampler_set_recording(&stream->recording, why);
+	someone_records = !err;
+	return err;
+}
+
+struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct genl_info *info,
+				       struct kwatt_reason *why)
+{
+	struct kwatt_stream *stream = kzalloc(sizeof(*stream), GFP_KERNEL);
+	int err = 0;
+
+	if (!stream)
+		return ERR_PTR(-ENOMEM);
+	stream->listener.notifier_call = send_window;
+	stream->family = family;
+	stream->portid = info->snd_portid;
+	stream->records = info->attrs[KWATT_A_EVENTS];
+
+	kwatt_sampler_listen(&stream->listener);
+	if (stream->records)
+		err = start_recording(stream, info->attrs, why);
+	if (err) {
+		kwatt_sampler_unlisten(&stream->listener);
+		kfree(stream);
+		return ERR_PTR(err);
+	}
+	return stream;
+}
+
+void kwatt_stream_close(struct kwatt_stream *stream)
+{
+	struct kwatt_reason why = { "out of memory" };
+
+	kwatt_sampler_unlisten(&stream->listener);
+	if (stream->records) {
+		if (kwatt_sampler_set_recording(NULL, &why))
+			pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);
+		someone_records = false;
+	}
+	kfree(stream);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KWATT_TALLY_H
+#define KWATT_TALLY_H
+
+#include "cpu.h"
+
+/* One bin's sum, as a row of a trace. */
+struct kwatt_sample {
+	u32 khz;
+	u32 share_ppm;
+	u32 util_ppm;
+	u32 isolated_util_ppm;
+	u64 span_ns;		/* the share of the window */
+	const u64 *counts;	/* one for each slot */
+};
+
+/* All of these need the sampler's lock. */
+void kwatt_tally_window(struct kwatt_plan *plan, u64 now_ns);
+void kwatt_tally_last_tick(struct kwatt_plan *plan, u64 now_ns);
+void kwatt_tally_read_fast(struct kwatt_cpu *c, u64 now_ns, struct kwatt_fast *fast, u64 *counts);
+bool kwatt_tally_sample(const struct kwatt_group *group, const struct kwatt_bin *bin,
+			struct kwatt_sample *sample);
+
+#endif /* KWATT_TALLY_H */
