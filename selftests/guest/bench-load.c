@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The benchmark's loads, and its peer.
+ *
+ *	bench-load switch	prints the nanoseconds for a context switch, by pipe
+ *	bench-load idle		prints the busy nanoseconds for a short sleep
+ *	bench-load tasks N	keeps N sleeping tasks until it is killed
+ *	bench-load lean		the leanest user-space meter: sleep 4 ms, one group read
+ */
+
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "guest.h"
+
+#define ROUNDS 2000
+
+static void time_switches(void)
+{
+	int there[2], back[2];
+	long long start;
+	char byte = 0;
+
+	if (pipe(there) || pipe(back))
+		err(1, "pipe");
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	start = now_ns();
+	for (int i = 0; i < 10 * ROUNDS; i++) {
+		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+			err(1, "pipe");
+	}
+	printf("%lld\n", (now_ns() - start) / (20 * ROUNDS));
+}
+
+/* The rig's busy time includes kwatt's hooks on both sides of a sleep. */
+static void time_idling(void)
+{
+	const char *busy = "/sys/module/kwatt_rig/parameters/busy_ns";
+	long long start = read_number(busy);
+
+	for (int i = 0; i < ROUNDS; i++)
+		sleep_until(now_ns() + 200000);
+	printf("%lld\n", (read_number(busy) - start) / ROUNDS);
+}
+
+static void keep_tasks(int count)
+{
+	while (count--) {
+		if (!fork()) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			break;
+		}
+	}
+	pause();
+}
+
+static void read_counters(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.read_format = PERF_FORMAT_GROUP,
+	};
+	const struct timespec period = { 0, 4000000 };
+	int leader = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+	long long counts[3];
+
+	attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	if (leader < 0 || syscall(SYS_perf_event_open, &attr, -1, 0, leader, 0) < 0)
+		err(1, "perf_event_open");
+	while (!nanosleep(&period, NULL) && read(leader, counts, sizeof(counts)) > 0)
+		;
+	err(1, "read");
+}
+
+int main(int argc, char **argv)
+{
+	const char *load = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(load, "switch"))
+		time_switches();
+	else if (!strcmp(load, "idle"))
+		time_idling();
+	else if (!strcmp(load, "tasks"))
+		keep_tasks(argument(argc, argv, 2, 500));
+	else if (!strcmp(load, "lean"))
+		read_counters();
+	else
+		errx(2, "unknown load '%s'", load);
+	return 0;
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The simulated machine. A CPU counts at programmed rates while it is not idle,
+ * and power follows a law that is not linear in any count. Between two changes
+ * both are constant, so each change settles the past and sets the new rates.
+ */
+
+#include <linux/module.h>
+#include <linux/sched/clock.h>
+#include <linux/seqlock.h>
+#include <trace/events/power.h>
+
+#include "rig.h"
+
+#define RATE_BITS 32
+
+struct rig_cpu {
+	seqcount_t seq;
+	bool busy;
+	u32 khz;
+	u64 changed_ns;
+	u64 busy_ns;		/* from the last change of rates to @changed_ns */
+	u64 busy_uw;
+	u64 idle_uw;
+	u64 base[RIG_NR_EVENTS];
+	u64 per_ns[RIG_NR_EVENTS];
+};
+
+static unsigned long per_kcycle[RIG_NR_EVENTS] = { 1000, 1200, 20, 2 };
+module_param_array(per_kcycle, ulong, NULL, 0644);
+MODULE_PARM_DESC(per_kcycle, "Each event's count in 1000 busy cycles");
+
+static unsigned long per_second[RIG_NR_EVENTS];
+module_param_array(per_second, ulong, NULL, 0644);
+MODULE_PARM_DESC(per_second, "Each event's further count in a busy second");
+
+static DEFINE_PER_CPU(struct rig_cpu, cpus);
+static DEFINE_RAW_SPINLOCK(lock);
+static u64 power_uw, energy_pj, metered_ns;
+
+static u64 busy_ns_at(const struct rig_cpu *c, u64 now_ns)
+{
+	return c->busy_ns + (c->busy ? max_t(s64, now_ns - c->changed_ns, 0) : 0);
+}
+
+static u64 count_at(const struct rig_cpu *c, u32 event, u64 now_ns)
+{
+	return c->base[event] + mul_u64_u64_shr(busy_ns_at(c, now_ns), c->per_ns[event], RATE_BITS);
+}
+
+u64 rig_local_count(u32 event)
+{
+	const struct rig_cpu *c = this_cpu_ptr(&cpus);
+	unsigned int seq;
+	u64 count;
+
+	do {
+		seq = raw_read_seqcount_begin(&c->seq);
+		count = count_at(c, event, sched_clock());
+	} while (read_seqcount_retry(&c->seq, seq));
+	return count;
+}
+
+/* 2 W, each CPU's own, and 1.5 W times the root of the number of busy CPUs. */
+static void meter_until(u64 now_ns)
+{
+	u32 busy = 0;
+	int cpu;
+
+	if (now_ns > metered_ns) {
+		energy_pj += mul_u64_u64_div_u64(power_uw, now_ns - metered_ns, 1000);
+		metered_ns = now_ns;
+	}
+	power_uw = 2000000;
+	for_each_online_cpu(cpu) {
+		const struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
+
+		power_uw += c->idle_uw + (c->busy ? c->busy_uw : 0);
+		busy += c->busy;
+	}
+	power_uw += 1500 * int_sqrt(busy * 1000000UL);
+}
+
+/* Leakage goes with V. Switching goes with V^2 f and the root of IPC. A miss is 40 nJ. */
+static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
+{
+	u64 millivolts = 800 + khz / 4000;
+	u64 rates[RIG_NR_EVENTS], picofarads;
+
+	raw_write_seqcount_begin(&c->seq);
+	for (u32 e = 0; e < RIG_NR_EVENTS; e++) {
+		rates[e] = per_kcycle[e] * khz + per_second[e];
+		c->base[e] = count_at(c, e, now_ns);
+		c->per_ns[e] = mul_u64_u64_div_u64(rates[e], BIT_ULL(RATE_BITS), NSEC_PER_SEC);
+	}
+	c->busy_ns = 0;
+	c->changed_ns = now_ns;
+	raw_write_seqcount_end(&c->seq);
+
+	c->khz = khz;
+	picofarads = 500 + 700 * int_sqrt(rates[RIG_INSTRUCTIONS] * 1000 / khz) / 1000;
+	c->idle_uw = 250 * millivolts;
+	c->busy_uw = millivolts * millivolts * picofarads / 1000 * khz / 1000000 +
+		     rates[RIG_LLC_MISSES] / 25;
+}
+
+/* A @khz of 0 keeps each CPU's own. */
+void rig_set_khz(const struct cpumask *mask, u32 khz)
+{
+	unsigned long flags;
+	u64 now_ns;
+	int cpu;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	now_ns = sched_clock();
+	for_each_cpu(cpu, mask)
+		set_rates(per_cpu_ptr(&cpus, cpu), khz ?: per_cpu(cpus, cpu).khz, now_ns);
+	meter_until(now_ns);
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+static int apply_rates(const char *value, const struct kernel_param *param)
+{
+	if (metered_ns)
+		rig_set_khz(cpu_possible_mask, 0);
+	return 0;
+}
+
+static const struct kernel_param_ops apply_ops = { .set = apply_rates };
+module_param_cb(apply, &apply_ops, NULL, 0200);
+MODULE_PARM_DESC(apply, "Write here to put the rates into effect");
+
+static void set_busy(bool busy)
+{
+	struct rig_cpu *c = this_cpu_ptr(&cpus);
+	unsigned long flags;
+	u64 now_ns;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	now_ns = sched_clock();
+	raw_write_seqcount_begin(&c->seq);
+	c->busy_ns = busy_ns_at(c, now_ns);
+	c->changed_ns = now_ns;
+	c->busy = busy;
+	raw_write_seqcount_end(&c->seq);
+	meter_until(now_ns);
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+static void on_idle(void *for_exit, unsigned int state, unsigned int cpu)
+{
+	if (!!for_exit == (state == (unsigned int)PWR_EVENT_EXIT))
+		set_busy(for_exit);
+}
+
+static int show_busy(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%llu\n", busy_ns_at(per_cpu_ptr(&cpus, 0), sched_clock()));
+}
+
+static const struct kernel_param_ops busy_ops = { .get = show_busy };
+module_param_cb(busy_ns, &busy_ops, NULL, 0400);
+MODULE_PARM_DESC(busy_ns, "CPU 0's busy time since its rates last changed");
+
+u64 rig_power_uw(void)
+{
+	return READ_ONCE(power_uw);
+}
+
+u64 rig_energy_uj(void)
+{
+	rig_set_khz(cpu_none_mask, 0);
+	return READ_ONCE(energy_pj) / 1000000;
+}
+
+static void note_busy(void *unused)
+{
+	set_busy(!is_idle_task(current));
+}
+
+int rig_machine_init(void)
+{
+	int cpu, err;
+
+	for_each_possible_cpu(cpu)
+		seqcount_init(&per_cpu(cpus, cpu).seq);
+	rig_set_khz(cpu_possible_mask, 1800000);
+	/* Other probes count as busy time on both sides of a sleep. */
+	err = register_trace_prio_cpu_idle(on_idle, (void *)true, INT_MAX) ?:
+	      register_trace_prio_cpu_idle(on_idle, (void *)false, INT_MIN);
+	if (err)
+		rig_machine_exit();
+	else
+		on_each_cpu(note_busy, NULL, true);
+	return err;
+}
+
+void rig_machine_exit(void)
+{
+	unregister_trace_cpu_idle(on_idle, (void *)true);
+	unregister_trace_cpu_idle(on_idle, (void *)false);
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A PMU for the simulated machine, with as few slots as a real one. */
+
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/sched/clock.h>
+
+#include "rig.h"
+
+#define TIMED_READS 10000
+
+static unsigned int slots = 4;
+module_param(slots, uint, 0644);
+MODULE_PARM_DESC(slots, "Counters in each CPU; with 0, no event is known");
+
+static DEFINE_PER_CPU(unsigned int, used_slots);
+
+static int init_event(struct perf_event *event)
+{
+	bool generic = event->attr.type == PERF_TYPE_HARDWARE;
+
+	if (!READ_ONCE(slots) || (!generic && event->attr.type != event->pmu->type) ||
+	    event->attr.config > (generic ? RIG_LLC_MISSES : RIG_NR_EVENTS - 1))
+		return -ENOENT;
+	return event->cpu < 0 || is_sampling_event(event) ? -EINVAL : 0;
+}
+
+static noinline void read_event(struct perf_event *event)
+{
+	u64 count = rig_local_count(event->attr.config);
+
+	WARN_ON_ONCE(event->cpu != smp_processor_id() || !irqs_disabled());
+	local64_add(count - local64_xchg(&event->hw.prev_count, count), &event->count);
+}
+
+static void start_event(struct perf_event *event, int flags)
+{
+	local64_set(&event->hw.prev_count, rig_local_count(event->attr.config));
+}
+
+static void stop_event(struct perf_event *event, int flags)
+{
+	read_event(event);
+}
+
+static int add_event(struct perf_event *event, int flags)
+{
+	if (__this_cpu_read(used_slots) >= READ_ONCE(slots))
+		return -EAGAIN;
+	__this_cpu_inc(used_slots);
+	start_event(event, flags);
+	return 0;
+}
+
+static void delete_event(struct perf_event *event, int flags)
+{
+	read_event(event);
+	__this_cpu_dec(used_slots);
+}
+
+/* Under -icount shift=0, the instructions in one read: what the benchmark shows apart. */
+static int time_reads(char *buffer, const struct kernel_param *param)
+{
+	static struct perf_event event;
+	u64 ns;
+
+	local_irq_disable();
+	event.cpu = smp_processor_id();
+	ns = sched_clock();
+	for (int i = 0; i < TIMED_READS; i++)
+		read_event(&event);
+	ns = sched_clock() - ns;
+	local_irq_enable();
+	return sysfs_emit(buffer, "%llu\n", ns / TIMED_READS);
+}
+
+static const struct kernel_param_ops read_ns_ops = { .get = time_reads };
+module_param_cb(read_ns, &read_ns_ops, NULL, 0400);
+
+PMU_FORMAT_ATTR(event, "config:0-7");
+PMU_EVENT_ATTR_STRING(spare, spare_event, "event=4");
+
+static struct attribute *format_attrs[] = { &format_attr_event.attr, NULL };
+static struct attribute *event_attrs[] = { &spare_event.attr.attr, NULL };
+static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
+static const struct attribute_group event_group = { .name = "events", .attrs = event_attrs };
+static const struct attribute_group *groups[] = { &format_group, &event_group, NULL };
+
+static struct pmu pmu = {
+	.module = THIS_MODULE,
+	.task_ctx_nr = perf_sw_context,
+	.attr_groups = groups,
+	.event_init = init_event,
+	.add = add_event,
+	.del = delete_event,
+	.start = start_event,
+	.stop = stop_event,
+	.read = read_event,
+};
+
+/* A package's PMU, such as an uncore's: kwatt must refuse it. */
+static struct pmu package_pmu;
+
+static int init_package_event(struct perf_event *event)
+{
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	event->cpu = 0;
+	return init_event(event);
+}
+
+int rig_pmu_init(void)
+{
+	int err;
+
+	package_pmu = pmu;
+	package_pmu.task_ctx_nr = perf_invalid_context;
+	package_pmu.event_init = init_package_event;
+
+	err = perf_pmu_register(&pmu, "rig", -1);
+	if (err)
+		return err;
+	err = perf_pmu_register(&package_pmu, "rig_package", -1);
+	if (err)
+		perf_pmu_unregister(&pmu);
+	return err;
+}
+
+void rig_pmu_exit(void)
+{
+	perf_pmu_unregister(&package_pmu);
+	perf_pmu_unregister(&pmu);
+}

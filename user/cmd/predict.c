@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+
+#include "cmd/cmd.h"
+#include "model/predict.h"
+
+/* Both figures are whole millionths, which print several times faster than doubles. */
+static char *put_millionths(char *end, double value, char after)
+{
+	guint64 digits = llrint(value * 1e6);
+
+	*--end = after;
+	for (int place = -6; place <= 0 || digits; place++, digits /= 10) {
+		if (!place)
+			*--end = '.';
+		*--end = '0' + digits % 10;
+	}
+	return end;
+}
+
+static void print_prediction(const struct prediction *prediction)
+{
+	char line[64], *end = line + sizeof(line), *start;
+
+	if (isnan(prediction->watts)) {
+		fputs_unlocked(",\n", stdout);
+		return;
+	}
+	start = put_millionths(end, prediction->out_of_range, '\n');
+	start = put_millionths(start, prediction->watts, ',');
+	fwrite_unlocked(start, 1, end - start, stdout);
+}
+
+static bool run(char **operands, int count, GError **error)
+{
+	g_autoptr(Model) model = model_read(operands[0], error);
+	g_autoptr(Trace) trace = model ? trace_read(operands + 1, count - 1, error) : NULL;
+	g_autofree struct prediction *predictions = NULL;
+	size_t unknown = 0, first_unknown = 0;
+
+	predictions = trace ? predict(model, trace, NULL, trace->nr_windows, error) : NULL;
+	if (!predictions)
+		return false;
+
+	puts("watts_estimate,out_of_range");
+	for (size_t window = 0; window < trace->nr_windows; window++) {
+		for_each_row_of(row, trace, window) {
+			print_prediction(&predictions[window]);
+			if (isnan(predictions[window].watts) && !unknown++)
+				first_unknown = row;
+		}
+	}
+	if (unknown)
+		cmd_note("%zu rows lack a value that the model needs, and have no estimate; the first is %s:%u",
+			 unknown, trace_file_of(trace, first_unknown)->path, trace->line[first_unknown]);
+	if (isnan(model_error_pct(model)))
+		cmd_note("the model is uncalibrated");
+	return true;
+}
+
+const struct command predict_command = {
+	"predict", "MODEL TRACE...", "Print the kernel's estimate for each row of a trace, as CSV",
+	NULL, 2, G_MAXINT, run, NULL
+};

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+
+#include "cmd/cmd.h"
+#include "json.h"
+#include "kernel/control.h"
+
+static gboolean as_json;
+
+static const GOptionEntry options[] = {
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON, for scripts", NULL },
+	{ 0 }
+};
+
+static const char *or_null(const char *text)
+{
+	return text[0] ? text : NULL;
+}
+
+static void print_json(const struct status *s)
+{
+	json_t *components = json_array(), *model = json_null();
+	g_autofree char *text = NULL;
+
+	for (const struct channel_status *c = s->components; c < s->components + s->nr_components; c++)
+		json_array_append_new(components, json_pack("{s:s s:o s:o}", "name", c->name,
+							    "watts", json_number(c->watts),
+							    "joules", json_number(c->joules)));
+	if (s->name[0])
+		model = json_pack("{s:s s:s s:b s:o}", "name", s->name, "origin", s->origin,
+				  "uncalibrated", isnan(s->error_pct),
+				  "held_out_error_pct", json_number(s->error_pct));
+	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:o s:o s:s? s:s?}",
+				      "watts", json_number(s->total.watts),
+				      "joules", json_number(s->total.joules),
+				      "no_data", or_null(s->no_data), "model", model,
+				      "components", components,
+				      "out_of_range_pct", json_number(s->out_of_range_pct),
+				      "isolated_cpus", s->isolated_cpus,
+				      "isolated_energy_pct", json_number(s->isolated_pct),
+				      "window_ms", json_number(s->window_ms ? s->window_ms : NAN),
+				      "tick_hook", or_null(s->tick_hook),
+				      "frequency", or_null(s->frequency_source)));
+	fputs(text, stdout);
+}
+
+static void print_reading(const struct status *s)
+{
+	printf("power:        %g W%s\n", s->total.watts, isnan(s->error_pct) ? " (uncalibrated)" : "");
+	for (guint i = 0; s->nr_components > 1 && i < s->nr_components; i++)
+		printf("              %g W %s\n", s->components[i].watts, s->components[i].name);
+	printf("energy:       %.10g J\n", s->total.joules);
+	printf("out of range: %.1f%% of the time\n", s->out_of_range_pct);
+	if (s->isolated_cpus)
+		printf("isolated:     %.1f%% of the energy is from the busy time of %u nohz_full CPU%s\n",
+		       s->isolated_pct, s->isolated_cpus, s->isolated_cpus == 1 ? "" : "s");
+}
+
+static void print_text(const struct status *s)
+{
+	if (s->no_data[0])
+		printf("power:        no data: %s\n", s->no_data);
+	else
+		print_reading(s);
+	if (s->name[0]) {
+		printf("model:        %s (%s)\n", s->name, s->origin);
+		if (isnan(s->error_pct))
+			puts("error:        uncalibrated");
+		else
+			printf("error:        %.2f%% on held-out data\n", s->error_pct);
+	}
+	if (s->window_ms)
+		printf("sampling:     %u ms windows, %s hook\nfrequency:    %s\n", s->window_ms,
+		       s->tick_hook, s->frequency_source);
+}
+
+static bool run(char **operands, int count, GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	struct status status;
+
+	if (!link || !control_status(link, &status, error))
+		return false;
+	(as_json ? print_json : print_text)(&status);
+	return true;
+}
+
+const struct command status_command = {
+	"status", "", "Show the reading, the model behind it, and its quality", options, 0, 0, run, NULL
+};

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+
+#include "cmd/cmd.h"
+#include "cmd/follow.h"
+
+static char *meter_name;
+static double duration_s;
+
+static const GOptionEntry options[] = {
+	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &meter_name, "Show an hwmon meter beside the estimate", "CHIP|FILE" },
+	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long", "SECONDS" },
+	{ 0 }
+};
+
+static void print_figure(int width, int decimals, double value)
+{
+	if (isnan(value))
+		printf(" %*s", width, "-");
+	else
+		printf(" %*.*f", width, decimals, value);
+}
+
+static bool print_line(double time_s, double watts, double meter_watts, double mhz, double util_pct,
+		       GError **error)
+{
+	printf("%7.1f", time_s);
+	print_figure(10, 3, watts);
+	if (meter_name) {
+		print_figure(10, 3, meter_watts);
+		print_figure(8, 1, 100 * (watts / meter_watts - 1));
+	}
+	print_figure(6, 0, mhz);
+	print_figure(7, 1, util_pct);
+	putchar('\n');
+	return !fflush(stdout) || fail_errno(error, "standard output");
+}
+
+static bool show_window(const struct window *window, double meter_watts, void *data, GError **error)
+{
+	double *time_s = data, khz = 0, util_pct = 0, shares = 0;
+
+	for (guint i = 0; i < window->rows->len; i++) {
+		const struct window_row *row = &g_array_index(window->rows, struct window_row, i);
+
+		khz += row->share * row->khz;
+		util_pct += row->share * (row->util_pct + fmax(row->isolated_util_pct, 0));
+		shares += row->share;
+	}
+	*time_s += window->seconds;
+	return print_line(*time_s, window->watts, meter_watts, khz ? khz / shares / 1000 : NAN,
+			  util_pct / shares, error);
+}
+
+/* Without privilege there is only the coarse reading. */
+static bool poll_status(struct link *link, struct meter *meter, GError **error)
+{
+	cmd_catch_signals();
+	for (int second = 1; !cmd_interrupted && (!duration_s || second < duration_s + 1); second++) {
+		double meter_watts = NAN, seconds;
+		struct status status;
+
+		g_usleep(G_USEC_PER_SEC);
+		if (!control_status(link, &status, error) ||
+		    (meter && !meter_take_mean(meter, &meter_watts, &seconds, error)) ||
+		    !print_line(second, status.total.watts, meter_watts, NAN, NAN, error))
+			return false;
+	}
+	return true;
+}
+
+static bool run(char **operands, int count, GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	g_autoptr(Meter) meter = NULL;
+	g_autoptr(Stream) stream = NULL;
+	g_autoptr(GError) refusal = NULL;
+	struct status status;
+	double time_s = 0;
+
+	if (!link || !control_status(link, &status, error))
+		return false;
+	if (status.no_data[0])
+		return fail(error, "no reading: %s", status.no_data);
+	meter = meter_name ? meter_open(meter_name, error) : NULL;
+	if (meter_name && !meter)
+		return false;
+	stream = stream_open(NULL, &refusal);
+	if (!stream && refusal->code != EPERM)
+		return fail(error, "%s", refusal->message);
+
+	printf("%7s %10s%s %6s %7s%s\n", "time_s", "watts", meter ? "      meter  error_%" : "", "MHz",
+	       "util_%", isnan(status.error_pct) ? "  (uncalibrated)" : "");
+	if (!stream)
+		return poll_status(link, meter, error);
+	return follow_windows(&(struct follower){ stream, meter, duration_s, .take = show_window,
+						  .data = &time_s }, error);
+}
+
+const struct command watch_command = {
+	"watch", "", "Print the estimate as it changes", options, 0, 0, run, NULL
+};

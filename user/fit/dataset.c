@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Choosing the columns and windows that training can use. */
+
+#include <math.h>
+
+#include "fit/dataset.h"
+
+#define FEWEST_WINDOWS	3
+/* A column with more gaps than this share is dropped, to keep the rows. */
+#define MOST_MISSING	0.2
+
+static size_t count_missing(const double *values, size_t count)
+{
+	size_t missing = 0;
+
+#pragma omp simd reduction(+ : missing)
+	for (size_t row = 0; row < count; row++)
+		missing += isnan(values[row]) ? 1 : 0;
+	return missing;
+}
+
+static bool choose_named(struct dataset *dataset, char *const *names, GError **error)
+{
+	for (; *names; names++) {
+		g_autofree char *name = trace_column_name(*names);
+		struct column *column = trace_column(dataset->trace, name);
+
+		if (!g_ptr_array_find(dataset->trace->features, column, NULL))
+			return fail(error, "%s: no feature '%s'", trace_file_of(dataset->trace, 0)->path,
+				    name);
+		if (!g_ptr_array_find(dataset->features, column, NULL))
+			g_ptr_array_add(dataset->features, column);
+	}
+	return true;
+}
+
+/* Collects in @gappy the chosen columns that lack a value somewhere. */
+static bool choose_features(struct dataset *dataset, char *const *names, GPtrArray *gappy,
+			    GError **error)
+{
+	const struct trace *trace = dataset->trace;
+
+	if (names && !choose_named(dataset, names, error))
+		return false;
+	if (!names)
+		g_ptr_array_extend(dataset->features, trace->features, NULL, NULL);
+
+	for (guint i = 0; i < dataset->features->len; i++) {
+		struct column *column = dataset->features->pdata[i];
+		size_t missing = count_missing(column->values, trace->nr_rows);
+
+		if (!names && missing > MOST_MISSING * trace->nr_rows) {
+			g_ptr_array_add(dataset->notes,
+					g_strdup_printf("left out %s, which is missing from %zu of %zu rows",
+							column->name, missing, trace->nr_rows));
+			g_ptr_array_remove_index(dataset->features, i--);
+		} else if (missing) {
+			g_ptr_array_add(gappy, column->values);
+		}
+	}
+	return true;
+}
+
+/* A meter that reads zero has dropped out. */
+static bool is_complete(const struct trace *trace, size_t window, const GPtrArray *gappy)
+{
+	guint32 domains = 0;
+
+	for_each_row_of(row, trace, window) {
+		if (!(trace->watts[row] > 0) || (trace->khz && isnan(trace->khz[row])))
+			return false;
+		for (guint i = 0; i < gappy->len; i++) {
+			if (isnan(((const double *)gappy->pdata[i])[row]))
+				return false;
+		}
+		domains |= 1 << trace_domain(trace, row);
+	}
+	return domains == (1U << trace_nr_domains(trace)) - 1;
+}
+
+static void choose_windows(struct dataset *dataset, const GPtrArray *gappy)
+{
+	const struct trace *trace = dataset->trace;
+	size_t first_skipped = 0, skipped = 0;
+
+	dataset->all.windows = g_new(guint32, trace->nr_windows);
+	for (size_t window = 0; window < trace->nr_windows; window++) {
+		if (is_complete(trace, window, gappy))
+			dataset->all.windows[dataset->all.count++] = window;
+		else if (!skipped++)
+			first_skipped = trace->window_start[window];
+	}
+	if (skipped)
+		g_ptr_array_add(dataset->notes,
+				g_strdup_printf("left out %zu of %zu windows that lack a value or read 0 W, the first at %s:%u",
+						skipped, trace->nr_windows,
+						trace_file_of(trace, first_skipped)->path,
+						trace->line[first_skipped]));
+}
+
+/* @feature_names ends in NULL, or is NULL for all. */
+struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, GError **error)
+{
+	g_autoptr(Dataset) dataset = g_new0(struct dataset, 1);
+	g_autoptr(GPtrArray) gappy = g_ptr_array_new();
+	const char *path = trace_file_of(trace, 0)->path;
+
+	dataset->trace = trace;
+	dataset->features = g_ptr_array_new();
+	dataset->notes = g_ptr_array_new_with_free_func(g_free);
+	if (!trace->watts) {
+		fail(error, "%s: no column 'watts' with the measured power", path);
+		return NULL;
+	}
+	if (!choose_features(dataset, feature_names, gappy, error))
+		return NULL;
+	choose_windows(dataset, gappy);
+
+	if (!dataset->features->len && !trace->khz)
+		fail(error, "%s: no column of numbers to estimate watts from", path);
+	else if (dataset->all.count < FEWEST_WINDOWS)
+		fail(error, "%s: only %zu windows have watts and every feature, and it takes %d", path,
+		     dataset->all.count, FEWEST_WINDOWS);
+	else
+		return g_steal_pointer(&dataset);
+	return NULL;
+}
+
+void dataset_free(struct dataset *dataset)
+{
+	g_ptr_array_unref(dataset->features);
+	g_ptr_array_unref(dataset->notes);
+	g_free(dataset->all.windows);
+	g_free(dataset);
+}

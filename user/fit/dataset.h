@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_DATASET_H
+#define KWATT_DATASET_H
+
+#include "trace/trace.h"
+
+/* Some of a trace's windows, by rising number. */
+struct window_set {
+	guint32 *windows;
+	size_t count;
+};
+
+/* The part of a trace that can be trained on. */
+typedef struct dataset {
+	const struct trace *trace;
+	GPtrArray *features;	/* columns */
+	struct window_set all;	/* these have watts, and every feature */
+	GPtrArray *notes;	/* what was left out, and why */
+} Dataset;
+
+struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, GError **error);
+void dataset_free(struct dataset *dataset);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
+
+static inline double window_watts(const struct trace *trace, size_t window)
+{
+	return trace->watts[trace->window_start[window]];
+}
+
+static inline guint32 window_label(const struct trace *trace, enum label label, size_t window)
+{
+	return trace_label(trace, label, trace->window_start[window]);
+}
+
+/* Rows name their domain only where there are several. */
+static inline guint trace_nr_domains(const struct trace *trace)
+{
+	return MAX(trace->labels[LABEL_COMPONENT].names->len - 1, 1);
+}
+
+static inline guint trace_domain(const struct trace *trace, size_t row)
+{
+	return MAX(trace_label(trace, LABEL_COMPONENT, row), 1) - 1;
+}
+
+#endif /* KWATT_DATASET_H */

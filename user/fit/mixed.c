@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Windows that mix P-states or core types have one reading for several rows.
+ * Once the regions and knots are placed, a model is linear in its coefficients,
+ * so they can all be fitted at once:
+ *
+ *	min sum over windows (watts - sum over rows share * f(row))^2
+ *
+ * with a slight pull toward their present values, which decides whatever the
+ * windows cannot tell apart.
+ */
+
+#include <lapacke.h>
+#include <math.h>
+
+#include "fit/mixed.h"
+
+/* The pull on a coefficient, as a share of one typical row's. */
+#define PULL		1e-3
+/* Past this, the solve would take minutes, and the rows' imputed watts must do. */
+#define MOST_UNKNOWNS	6000
+
+struct entry {
+	guint unknown;
+	double basis;
+	double weight;
+};
+
+struct system {
+	const struct mixed_problem *problem;
+	GPtrArray *unknowns;	/* the address of each coefficient */
+	guint first[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES][KWATT_MAX_REGIONS];
+	double *values;		/* one row's features, clipped */
+	GArray *entries;	/* one window's */
+};
+
+static struct system *system_new(const struct mixed_problem *problem)
+{
+	struct system *s = g_new(struct system, 1);
+
+	s->problem = problem;
+	s->unknowns = g_ptr_array_new();
+	s->values = g_new(double, problem->dataset->features->len + 1);
+	s->entries = g_array_new(false, false, sizeof(struct entry));
+	for (guint c = 0; c < problem->model->domains->len; c++) {
+		for (guint p = 0; p < problem->components[c].pstates->len; p++) {
+			GArray *regions = item(problem->components[c].pstates, pstate, p)->regions;
+
+			for (guint r = 0; r < regions->len; r++) {
+				s->first[c][p][r] = s->unknowns->len;
+				g_ptr_array_add(s->unknowns, &item(regions, region, r)->intercept);
+				for_each_item(term, term, item(regions, region, r)->terms)
+					g_ptr_array_add(s->unknowns, &term->coefficient);
+			}
+		}
+	}
+	return s;
+}
+
+static void system_free(struct system *s)
+{
+	g_ptr_array_unref(s->unknowns);
+	g_array_unref(s->entries);
+	g_free(s->values);
+	g_free(s);
+}
+
+guint nearest_region(const struct pstate *pstate, const double *values)
+{
+	double least = INFINITY;
+	guint nearest = 0;
+
+	for (guint r = 0; r < pstate->regions->len; r++) {
+		const double *centroid = item(pstate->regions, region, r)->centroid;
+		double distance = 0;
+
+		for_each_item(axis, axis, pstate->axes)
+			distance += pow((values[axis->feature] - *centroid++) / axis->scale, 2);
+		if (distance < least) {
+			least = distance;
+			nearest = r;
+		}
+	}
+	return nearest;
+}
+
+/* Appends the entries of the present row in one P-state, and returns its watts there. */
+static double add_state(struct system *s, guint domain, guint state, double weight)
+{
+	const struct pstate *pstate = item(s->problem->components[domain].pstates, pstate, state);
+	guint r = nearest_region(pstate, s->values);
+	const struct region *region = item(pstate->regions, region, r);
+	struct entry entry = { s->first[domain][state][r], 1, weight };
+	double watts = region->intercept;
+
+	g_array_append_val(s->entries, entry);
+	for_each_item(term, term, region->terms) {
+		entry.unknown++;
+		entry.basis = term_basis(term, s->values);
+		g_array_append_val(s->entries, entry);
+		watts += term->coefficient * entry.basis;
+	}
+	return watts;
+}
+
+/* Appends the row's entries, and returns its watts. */
+static double add_row(struct system *s, size_t row)
+{
+	const struct dataset *dataset = s->problem->dataset;
+	guint domain = trace_domain(dataset->trace, row), below = 0;
+	const GArray *states = s->problem->components[domain].pstates;
+	double khz = trace_khz(dataset->trace, row) ?: INFINITY;
+	double share = trace_share(dataset->trace, row), above = 0, watts;
+
+	for (guint f = 0; f < dataset->features->len; f++) {
+		const double *clip = item(s->problem->model->features, feature, f)->clip;
+
+		s->values[f] = CLAMP(((struct column *)dataset->features->pdata[f])->values[row],
+				     clip[0], clip[1]);
+	}
+	while (below + 1 < states->len && item(states, pstate, below + 1)->khz <= khz)
+		below++;
+	if (below + 1 < states->len)
+		above = fmax(khz - item(states, pstate, below)->khz, 0) /
+			(item(states, pstate, below + 1)->khz - item(states, pstate, below)->khz);
+
+	watts = (1 - above) * add_state(s, domain, below, share * (1 - above));
+	return above ? watts + above * add_state(s, domain, below + 1, share * above) : watts;
+}
+
+/* Sets the entries to the window's, and returns its residual. @row_watts may be NULL. */
+static double add_window(struct system *s, size_t window, double *row_watts)
+{
+	const struct trace *trace = s->problem->dataset->trace;
+	double residual = s->problem->watts[trace->window_start[window]];
+
+	g_array_set_size(s->entries, 0);
+	for_each_row_of(row, trace, window) {
+		double watts = add_row(s, row);
+
+		residual -= trace_share(trace, row) * watts;
+		if (row_watts)
+			row_watts[row] = watts;
+	}
+	return residual;
+}
+
+static void solve(struct system *s)
+{
+	size_t size = s->unknowns->len;
+	g_autofree double *normal = g_new0(double, size * size);
+	g_autofree double *change = g_new0(double, size);
+	g_autofree double *squares = g_new0(double, size);
+	g_autofree double *weights = g_new0(double, size);
+
+	for (size_t i = 0; i < s->problem->set.count; i++) {
+		double residual = add_window(s, s->problem->set.windows[i], NULL);
+
+		for_each_item(entry, a, s->entries) {
+			double value = a->weight * a->basis;
+
+			change[a->unknown] += value * residual;
+			squares[a->unknown] += value * a->basis;
+			weights[a->unknown] += a->weight;
+			for_each_item(entry, b, s->entries)
+				normal[a->unknown * size + b->unknown] += value * b->weight * b->basis;
+		}
+	}
+	for (size_t u = 0; u < size; u++)
+		normal[u * size + u] += squares[u] > 0 ? PULL * squares[u] / weights[u] : 1;
+
+	if (LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', size, 1, normal, size, change, size))
+		return;
+	for (size_t u = 0; u < size; u++)
+		*(double *)s->unknowns->pdata[u] += change[u];
+}
+
+void mixed_refit(const struct mixed_problem *problem)
+{
+	struct system *s = system_new(problem);
+
+	if (s->unknowns->len <= MOST_UNKNOWNS)
+		solve(s);
+	system_free(s);
+}
+
+/* Gives each row its own estimate plus its part of what the window's estimate misses. */
+void mixed_impute(const struct mixed_problem *problem, double *row_watts)
+{
+	struct system *s = system_new(problem);
+
+	for (size_t i = 0; i < problem->set.count; i++) {
+		double residual = add_window(s, problem->set.windows[i], row_watts);
+
+		for_each_row_of(row, problem->dataset->trace, problem->set.windows[i])
+			row_watts[row] += residual / problem->model->domains->len;
+	}
+	system_free(s);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * From the frequencies in a trace to P-states. Reported frequencies are a few
+ * exact values, but measured ones scatter around those, and averaged ones fill
+ * the whole range.
+ */
+
+#include <math.h>
+
+#include "fit/pstates.h"
+#include "fit/samples.h"
+
+/* Frequencies are tallied in steps of 0.2%, from 1 kHz to 20 GHz. */
+#define STEPS_PER_E	500
+#define NR_STEPS	8500
+#define NARROWEST_STEPS	5
+/* With more states than this, they should have so many windows each. */
+#define FEW_STATES	24
+#define WINDOWS_PER_STATE 20
+
+struct step {
+	double weight;
+	double weighted_khz;
+};
+
+/* The heaviest step claims all within @reach, then the next, and so on. False if there are too many. */
+static bool claim_steps(struct pstate_rows *states, const struct step *tally, int reach, guint most)
+{
+	g_autofree struct step *steps = g_memdup2(tally, NR_STEPS * sizeof(*tally));
+
+	for (states->count = 0;; states->count++) {
+		struct step sum = { 0 };
+		int heaviest = 0;
+
+		for (int s = 1; s < NR_STEPS; s++)
+			heaviest = steps[s].weight > steps[heaviest].weight ? s : heaviest;
+		if (!steps[heaviest].weight)
+			return true;
+		for (int s = MAX(heaviest - reach, 0); s < MIN(heaviest + reach + 1, NR_STEPS); s++) {
+			sum.weight += steps[s].weight;
+			sum.weighted_khz += steps[s].weighted_khz;
+			steps[s] = (struct step){ 0 };
+		}
+		/* What was only ever passed through is left to interpolation. */
+		if (sum.weight < 0.99 && states->count) {
+			states->count--;
+			continue;
+		}
+		if (states->count == most)
+			return false;
+		states->khz[states->count] = rint(sum.weighted_khz / sum.weight);
+	}
+}
+
+static void choose_frequencies(struct pstate_rows *states, const struct trace *trace,
+			       const guint32 *rows, size_t count)
+{
+	g_autofree struct step *tally = g_new0(struct step, NR_STEPS);
+	double total = 0, last_khz = 0;
+	int step = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		double khz = trace_khz(trace, rows[i]), share = trace_share(trace, rows[i]);
+
+		if (khz < 1)
+			continue;
+		step = khz == last_khz ? step : log(khz) * STEPS_PER_E;
+		last_khz = khz;
+		tally[step].weight += share;
+		tally[step].weighted_khz += share * khz;
+		total += share;
+	}
+	for (int reach = NARROWEST_STEPS;
+	     !claim_steps(states, tally, reach,
+			  CLAMP(total / WINDOWS_PER_STATE, FEW_STATES, KWATT_MAX_PSTATES));)
+		reach += reach / 2;
+	qsort(states->khz, states->count, sizeof(double), compare_doubles);
+}
+
+/* The caller frees @states->rows. With no frequencies, there is one state at 0 kHz. */
+void pstate_rows_find(struct pstate_rows *states, const struct trace *trace, const guint32 *rows,
+		      size_t count)
+{
+	g_autofree guint32 *nearest = g_new0(guint32, count + 1);
+
+	*states = (struct pstate_rows){ 0 };
+	if (trace->khz)
+		choose_frequencies(states, trace, rows, count);
+	states->count = MAX(states->count, 1);
+
+	for (size_t i = 0; states->count > 1 && i < count; i++) {
+		double khz = trace_khz(trace, rows[i]) ?: INFINITY;
+
+		while (nearest[i] + 1 < states->count &&
+		       2 * khz > states->khz[nearest[i]] + states->khz[nearest[i] + 1])
+			nearest[i]++;
+	}
+	states->rows = sort_by_group(rows, nearest, count, states->count, states->starts);
+}

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What every method shares: from windows to rows for each P-state, and from fits to a model. */
+
+#include <math.h>
+
+#include "fit/mixed.h"
+#include "fit/pstates.h"
+#include "fit/regression.h"
+#include "fit/train.h"
+
+/* A line may be followed this many times the trained range beyond its top. */
+#define EXTRAPOLATION	3
+/* The bounds, as shares of the least and the most power seen. */
+#define FLOOR		0.5
+#define CEILING		1.5
+/* Utilisation that varies by fewer points than this says nothing about its slope. */
+#define LEAST_UTIL_DEVIATION_PCT 5
+
+struct training {
+	const struct dataset *dataset;
+	const struct trace *trace;
+	struct window_set set;
+	const struct fit_options *options;
+	struct model *model;
+	guint nr_domains;
+	bool mixed;
+	struct pstate_rows states[KWATT_MAX_COMPONENTS];
+	struct samples rows;	/* all of the trace's, with each one's own watts */
+	double *row_watts;	/* NULL while those are the trace's */
+	double *window_watts;
+};
+
+static guint32 *rows_of_domain(const struct training *t, guint domain, size_t *count)
+{
+	guint32 *rows = g_new(guint32, t->trace->nr_rows);
+
+	*count = 0;
+	for (size_t i = 0; i < t->set.count; i++) {
+		for_each_row_of(row, t->trace, t->set.windows[i]) {
+			if (trace_domain(t->trace, row) == domain && trace_share(t->trace, row) > 0)
+				rows[(*count)++] = row;
+		}
+	}
+	return rows;
+}
+
+static void find_states(struct training *t)
+{
+	const GPtrArray *names = t->trace->labels[LABEL_COMPONENT].names;
+
+	for (guint domain = 0; domain < t->nr_domains; domain++) {
+		size_t count;
+		g_autofree guint32 *rows = rows_of_domain(t, domain, &count);
+
+		pstate_rows_find(&t->states[domain], t->trace, rows, count);
+		model_add_domain(t->model, t->nr_domains > 1 ? names->pdata[1 + domain] : "cpu", NULL);
+		t->mixed |= count > t->set.count || t->nr_domains > 1;
+	}
+}
+
+/* Widens @range to the values in a domain's rows. */
+static void widen(double range[2], const double *values, const struct pstate_rows *states)
+{
+	double low = range[0], high = range[1];
+
+	for (size_t i = 0; i < states->starts[states->count]; i++) {
+		low = MIN(low, values[states->rows[i]]);
+		high = MAX(high, values[states->rows[i]]);
+	}
+	range[0] = low;
+	range[1] = high;
+}
+
+static void add_features(struct training *t)
+{
+	const GPtrArray *columns = t->dataset->features;
+
+	for (guint f = 0; f < columns->len; f++) {
+		const struct column *column = columns->pdata[f];
+
+		t->rows.x[f] = column->values;
+		model_add_feature(t->model, column->name, INFINITY, -INFINITY);
+	}
+#pragma omp parallel for if (t->set.count > 10000)
+	for (guint f = 0; f < columns->len; f++) {
+		struct feature *feature = item(t->model->features, feature, f);
+
+		for (guint domain = 0; domain < t->nr_domains; domain++)
+			widen(feature->range, t->rows.x[f], &t->states[domain]);
+		feature->clip[0] = fmin(feature->range[0], 0);
+		feature->clip[1] = feature->range[1] +
+				   EXTRAPOLATION * (feature->range[1] - feature->range[0]);
+		t->rows.reach[f] = fmax(-feature->clip[0], feature->clip[1]);
+	}
+}
+
+static struct samples *state_samples(const struct training *t, guint domain, guint state,
+				     guint nr_features)
+{
+	const struct pstate_rows *states = &t->states[domain];
+
+	return samples_pick(&t->rows, states->rows + states->starts[state],
+			    states->starts[state + 1] - states->starts[state], NULL, nr_features);
+}
+
+static void fit_line(const struct samples *samples, const struct fit_options *options,
+		     struct pstate *pstate)
+{
+	fit_linear_region(samples, NULL, pstate);
+}
+
+static struct mixed_problem mixed_problem(const struct training *t)
+{
+	return (struct mixed_problem){
+		t->dataset, t->set, t->model, item(t->model->components, component, 0),
+		t->window_watts ?: t->trace->watts
+	};
+}
+
+/* A component for each domain. */
+static void fit_components(struct training *t, typeof(t->options->method->fit) fit)
+{
+	struct mixed_problem problem;
+
+	for (guint domain = 0; domain < t->nr_domains; domain++) {
+		const char *name = t->nr_domains > 1 ? item(t->model->domains, domain, domain)->name :
+						       "machine";
+		struct component *component = model_add_component(t->model, name, domain);
+		const struct pstate_rows *states = &t->states[domain];
+
+		for (guint s = 0; s < states->count; s++)
+			component_add_pstate(component, states->khz[s]);
+#pragma omp parallel for schedule(dynamic) if (states->count > 2)
+		for (guint s = 0; s < states->count; s++) {
+			g_autoptr(Samples) samples = state_samples(t, domain, s, t->rows.nr_features);
+
+			fit(samples, t->options, item(component->pstates, pstate, s));
+		}
+	}
+	problem = mixed_problem(t);
+	if (t->mixed)
+		mixed_refit(&problem);
+}
+
+static void own_row_watts(struct training *t)
+{
+	if (!t->row_watts)
+		t->row_watts = g_memdup2(t->rows.y, t->trace->nr_rows * sizeof(double));
+	t->rows.y = t->row_watts;
+}
+
+/* The methods need watts for each row. A line for each P-state says how a window's divide. */
+static void impute_row_watts(struct training *t)
+{
+	struct mixed_problem problem;
+
+	own_row_watts(t);
+	for (size_t row = 0; row < t->trace->nr_rows; row++)
+		t->row_watts[row] /= t->nr_domains;
+	fit_components(t, fit_line);
+	problem = mixed_problem(t);
+	mixed_impute(&problem, t->row_watts);
+	g_array_set_size(t->model->components, 0);
+}
+
+static double isolated_pct(const struct trace *trace, size_t row)
+{
+	return trace->isolated_pct && trace->isolated_pct[row] > 0 ? trace->isolated_pct[row] : 0;
+}
+
+/* What all CPUs being busy adds: by the slope in utilisation, or else the spread of power. */
+static double busy_watts(const struct training *t, guint domain, guint state)
+{
+	const struct column *util = trace_column(t->trace, "cpu_util_pct");
+	const guint32 *rows = t->states[domain].rows + t->states[domain].starts[state];
+	g_autoptr(Samples) samples = state_samples(t, domain, state, 0);
+	g_autofree double *busy_pct = util ? g_new(double, samples->count) : NULL;
+	struct samples line = { samples->count, 1, (const double **)&busy_pct, samples->y,
+				samples->weight };
+	g_autoptr(Moments) m = NULL;
+	double low = INFINITY, high = 0;
+
+	for (size_t i = 0; i < samples->count; i++) {
+		low = MIN(low, samples->y[i]);
+		high = MAX(high, samples->y[i]);
+		if (util)
+			busy_pct[i] = util->values[rows[i]] + isolated_pct(t->trace, rows[i]);
+	}
+	m = util ? moments_of(&line) : NULL;
+	if (m && m->deviation[0] > LEAST_UTIL_DEVIATION_PCT && correlation(m, 0, 1) > 0)
+		return 100 * correlation(m, 0, 1) * m->deviation[1] / m->deviation[0];
+	return fmax(high - low, 0);
+}
+
+/* The evaluator adds what isolated CPUs draw, so the fit must not. */
+static void subtract_isolated(struct training *t, double (*busy)[KWATT_MAX_PSTATES])
+{
+	const struct trace *trace = t->trace;
+	g_autofree double *added = g_new0(double, trace->nr_rows);
+
+	own_row_watts(t);
+	for (guint domain = 0; domain < t->nr_domains; domain++) {
+		const struct pstate_rows *states = &t->states[domain];
+
+		for (size_t i = 0, s = 0; i < states->starts[states->count]; i++) {
+			size_t row = states->rows[i];
+
+			while (i >= states->starts[s + 1])
+				s++;
+			added[row] = busy[domain][s] * isolated_pct(trace, row) / 100;
+			t->row_watts[row] -= added[row];
+		}
+	}
+	t->window_watts = g_memdup2(trace->watts, trace->nr_rows * sizeof(double));
+	for (size_t window = 0; window < trace->nr_windows; window++) {
+		for_each_row_of(row, trace, window)
+			t->window_watts[trace->window_start[window]] -= trace_share(trace, row) * added[row];
+	}
+}
+
+static void set_bounds(const struct training *t, struct component *component)
+{
+	double rows[2] = { INFINITY, 0 }, windows[2] = { INFINITY, 0 };
+
+	widen(rows, t->rows.y, &t->states[component->domain]);
+	widen(windows, t->trace->watts, &t->states[component->domain]);
+	component->bounds[0] = t->nr_domains > 1 ? 0 : FLOOR * windows[0];
+	component->bounds[1] = fmin(CEILING * fmax(rows[1], windows[1]), KWATT_MAX_UW / 1e6);
+}
+
+/* @set is part of @dataset's windows, and not empty. The model has no held-out error yet. */
+struct model *train(const struct dataset *dataset, struct window_set set,
+		    const struct fit_options *options)
+{
+	const struct trace *trace = dataset->trace;
+	g_autofree const double **columns = g_new(const double *, dataset->features->len + 1);
+	g_autofree double *shares = trace->share ? g_new(double, trace->nr_rows) : NULL;
+	g_autofree double *reach = g_new(double, dataset->features->len + 1);
+	double busy[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES];
+	struct training t = {
+		.dataset = dataset,
+		.trace = trace,
+		.set = set,
+		.options = options,
+		.model = model_new(options->method->name, ""),
+		.nr_domains = trace_nr_domains(trace),
+		.rows = { trace->nr_rows, dataset->features->len, columns, trace->watts, shares, reach },
+	};
+
+	for (size_t row = 0; shares && row < trace->nr_rows; row++)
+		shares[row] = trace_share(trace, row);
+	find_states(&t);
+	add_features(&t);
+	if (t.mixed)
+		impute_row_watts(&t);
+	for (guint domain = 0; domain < t.nr_domains; domain++) {
+		for (guint s = 0; s < t.states[domain].count; s++)
+			busy[domain][s] = busy_watts(&t, domain, s);
+	}
+	if (trace->isolated_pct)
+		subtract_isolated(&t, busy);
+
+	fit_components(&t, options->method->fit);
+	for_each_item(component, component, t.model->components) {
+		set_bounds(&t, component);
+		for (guint s = 0; s < component->pstates->len; s++)
+			item(component->pstates, pstate, s)->busy_watts = busy[component->domain][s];
+		g_free(t.states[component->domain].rows);
+	}
+	model_drop_unused_features(t.model);
+	g_free(t.row_watts);
+	g_free(t.window_watts);
+	return t.model;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_CONTROL_H
+#define KWATT_CONTROL_H
+
+#include <kwatt/validate.h>
+
+#include "kernel/link.h"
+
+struct channel_status {
+	char name[KWATT_NAME_BYTES];
+	double watts;
+	double joules;
+};
+
+/* Text that does not apply is empty. */
+struct status {
+	char no_data[256];
+	char name[KWATT_NAME_BYTES];
+	char origin[KWATT_TEXT_BYTES];
+	char tick_hook[32];
+	char frequency_source[32];
+	double error_pct;	/* NaN if uncalibrated */
+	double out_of_range_pct;
+	double isolated_pct;
+	guint isolated_cpus;
+	guint window_ms;
+	struct channel_status total;
+	struct channel_status components[KWATT_MAX_COMPONENTS];
+	guint nr_components;
+};
+
+bool control_load(struct link *link, GBytes *image, GError **error);
+bool control_unload(struct link *link, GError **error);
+bool control_status(struct link *link, struct status *status, GError **error);
+GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError **error);
+
+#endif /* KWATT_CONTROL_H */

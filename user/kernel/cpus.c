@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What sysfs says about this machine's CPUs. */
+
+#include <uapi/kwatt_image.h>
+
+#include "kernel/cpus.h"
+#include "sysfs.h"
+
+#define CPUS "/sys/devices/system/cpu"
+/* For a driver that lists no frequencies. */
+#define GRID_STEP_KHZ 200000
+
+static void add_listed(GArray *grid, const char *policy, const char *file)
+{
+	g_autofree char *text = sysfs_read(policy, file);
+	char *next = text;
+	guint32 khz;
+
+	while (next && (khz = g_ascii_strtoull(next, &next, 10)))
+		g_array_append_val(grid, khz);
+}
+
+static void add_policy(GArray *grid, const char *policy)
+{
+	guint before = grid->len;
+
+	add_listed(grid, policy, "scaling_available_frequencies");
+	add_listed(grid, policy, "scaling_boost_frequencies");
+	if (grid->len == before) {
+		add_listed(grid, policy, "cpuinfo_min_freq");
+		if (grid->len == before)
+			return;
+	}
+	/* Turbo reaches past the list, and a measured frequency needs bins there too. */
+	add_listed(grid, policy, "cpuinfo_max_freq");
+}
+
+static int rising(const void *a, const void *b)
+{
+	return (int)*(const guint32 *)a - (int)*(const guint32 *)b;
+}
+
+/* The P-states of every policy, rising, with wide gaps filled. Empty with no cpufreq. */
+GArray *cpus_grid_khz(void)
+{
+	g_auto(GStrv) policies = sysfs_glob(CPUS "/cpufreq/policy*");
+	g_autoptr(GArray) listed = g_array_new(false, false, sizeof(guint32));
+	GArray *grid = g_array_new(false, false, sizeof(guint32));
+	guint32 last = 0;
+
+	for (char **policy = policies; *policy; policy++)
+		add_policy(listed, *policy);
+	g_array_sort(listed, rising);
+
+	for (guint i = 0; i < listed->len; i++) {
+		guint32 khz = g_array_index(listed, guint32, i);
+		bool wide_gap = last && khz - last > 3 * GRID_STEP_KHZ;
+
+		while (wide_gap && khz - last >= 3 * GRID_STEP_KHZ / 2) {
+			last += GRID_STEP_KHZ;
+			g_array_append_val(grid, last);
+		}
+		if (khz > last + last / 100) {
+			g_array_append_val(grid, khz);
+			last = khz;
+		}
+	}
+	for (guint i = 1; grid->len > KWATT_MAX_PSTATES; i = i % (grid->len - 2) + 1)
+		g_array_remove_index(grid, i);
+	return grid;
+}
+
+/* @set is "online" or "present". At least 1. */
+guint cpus_count(const char *set)
+{
+	g_autofree char *list = sysfs_read(CPUS, set);
+	g_auto(GStrv) ranges = g_strsplit(list ?: "0", ",", -1);
+	guint count = 0;
+
+	for (char **range = ranges; *range; range++) {
+		char *end;
+		guint first = g_ascii_strtoull(*range, &end, 10);
+
+		count += 1 + (*end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) - first : 0);
+	}
+	return MAX(count, 1);
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* From a feature's name to what the kernel counts for it. */
+
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+#include "kernel/events.h"
+#include "sysfs.h"
+#include "trace/trace.h"
+
+#define PMUS "/sys/bus/event_source/devices"
+
+#define HARDWARE(id)	KWATT_SOURCE_PERF, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
+#define SOFTWARE(id)	KWATT_SOURCE_PERF, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+#define CACHE(id, op, result) KWATT_SOURCE_PERF, PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##id | \
+	PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+/* Dashes in perf's spellings have become underscores by the time they get here. */
+static const struct known_event {
+	const char *name;
+	const char *alias;
+	__u32 source;
+	__u32 type;
+	__u64 config;
+} known_events[] = {
+	{ "instructions", NULL, HARDWARE(INSTRUCTIONS) },
+	{ "cycles", "cpu_cycles", HARDWARE(CPU_CYCLES) },
+	{ "llc_references", "cache_references", HARDWARE(CACHE_REFERENCES) },
+	{ "llc_misses", "cache_misses", HARDWARE(CACHE_MISSES) },
+	{ "page_faults", "faults", SOFTWARE(PAGE_FAULTS) },
+	{ "context_switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
+	{ "cpu_migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
+	{ "cpu_util_pct", NULL, KWATT_SOURCE_UTIL, 0, 0 },
+	{ "branches", "branch_instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
+	{ "branch_misses", NULL, HARDWARE(BRANCH_MISSES) },
+	{ "bus_cycles", NULL, HARDWARE(BUS_CYCLES) },
+	{ "ref_cycles", NULL, HARDWARE(REF_CPU_CYCLES) },
+	{ "stalled_cycles_frontend", "idle_cycles_frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
+	{ "stalled_cycles_backend", "idle_cycles_backend", HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "minor_faults", NULL, SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "major_faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ "l1d_loads", "l1_dcache_loads", CACHE(L1D, READ, ACCESS) },
+	{ "l1d_load_misses", "l1_dcache_load_misses", CACHE(L1D, READ, MISS) },
+	{ "l1d_stores", "l1_dcache_stores", CACHE(L1D, WRITE, ACCESS) },
+	{ "l1i_load_misses", "l1_icache_load_misses", CACHE(L1I, READ, MISS) },
+	{ "llc_loads", NULL, CACHE(LL, READ, ACCESS) },
+	{ "llc_load_misses", NULL, CACHE(LL, READ, MISS) },
+	{ "llc_stores", NULL, CACHE(LL, WRITE, ACCESS) },
+	{ "llc_store_misses", NULL, CACHE(LL, WRITE, MISS) },
+	{ "dtlb_load_misses", NULL, CACHE(DTLB, READ, MISS) },
+	{ "itlb_load_misses", NULL, CACHE(ITLB, READ, MISS) },
+};
+
+const char *const default_events[] = {
+	"instructions", "cycles", "llc_misses", "llc_references", "page_faults",
+	"context_switches", "cpu_migrations", "cpu_util_pct", NULL
+};
+
+static const struct known_event *find_known(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++) {
+		if (!strcmp(name, known_events[i].name) || !g_strcmp0(name, known_events[i].alias))
+			return &known_events[i];
+	}
+	return NULL;
+}
+
+const char *event_canonical_name(const char *name)
+{
+	const struct known_event *known = find_known(name);
+
+	return known ? known->name : name;
+}
+
+bool event_takes_pmu_slot(const struct kwatt_event *event)
+{
+	return event->source == KWATT_SOURCE_PERF && event->type != PERF_TYPE_SOFTWARE &&
+	       event->type != PERF_TYPE_TRACEPOINT;
+}
+
+static bool parse_number(const char *text, guint64 *value)
+{
+	bool hex = g_str_has_prefix(text, "0x");
+
+	return g_ascii_string_to_unsigned(text + 2 * hex, hex ? 16 : 10, 0, G_MAXUINT64, value, NULL);
+}
+
+/* Spreads @value over the bits that a format such as "config:0-7,32-35" names. */
+static bool set_field(const char *format, guint64 value, struct kwatt_event *event)
+{
+	g_auto(GStrv) parts = g_strsplit_set(format, ":,", -1);
+	guint64 word = 0;
+
+	if (!g_str_has_prefix(format, "config") ||
+	    (parts[0][6] && !g_ascii_string_to_unsigned(parts[0] + 6, 10, 1, 2, &word, NULL)))
+		return false;
+	for (char **bits = parts + 1; *bits; bits++) {
+		char *end;
+		guint64 low = g_ascii_strtoull(*bits, &end, 10);
+		guint64 high = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : low;
+
+		for (guint64 bit = low; bit <= MIN(high, 63); bit++, value >>= 1)
+			event->config[word] |= (value & 1) << bit;
+	}
+	return !value;
+}
+
+/* @terms is perf's "event=0x3c,umask=1", in which a term may also name one of the PMU's events. */
+static bool apply_terms(const char *pmu, const char *terms, bool nested, struct kwatt_event *event,
+			GError **error)
+{
+	g_auto(GStrv) list = g_strsplit(terms, ",", -1);
+
+	for (char **term = list; *term; term++) {
+		g_auto(GStrv) pair = g_strsplit(*term, "=", 2);
+		const char *key = pair[0] ?: "";
+		g_autofree char *events = g_build_filename(pmu, "events", NULL);
+		g_autofree char *formats = g_build_filename(pmu, "format", NULL);
+		g_autofree char *named = nested ? NULL : sysfs_read(events, *term);
+		g_autofree char *format = g_str_has_prefix(key, "config") ?
+					  g_strconcat(key, ":0-63", NULL) : sysfs_read(formats, key);
+		guint64 value = 1;
+
+		if (named && !apply_terms(pmu, named, true, event, error))
+			return false;
+		if (named)
+			continue;
+		if (!format)
+			return fail(error, "%s has no event or field '%s'", pmu, key);
+		if ((pair[1] && !parse_number(pair[1], &value)) || !set_field(format, value, event))
+			return fail(error, "'%s' does not fit the field %s", *term, format);
+	}
+	return true;
+}
+
+/* A PMU's name may also be its type, as a number. */
+static bool resolve_pmu_event(const char *name, const char *terms, struct kwatt_event *event,
+			      GError **error)
+{
+	g_autofree char *pmu = g_build_filename(PMUS, name, NULL);
+	g_autofree char *type_text = sysfs_read(pmu, "type");
+	guint64 type;
+
+	if (!parse_number(type_text ?: name, &type))
+		return fail(error, "this machine has no PMU '%s' in " PMUS, name);
+	event->type = type;
+	return apply_terms(pmu, terms, false, event, error);
+}
+
+/* The one PMU that lists an event of this name, or NULL. */
+static char *find_pmu_with(const char *name)
+{
+	g_auto(GStrv) paths = strpbrk(name, "*?[") ? NULL : sysfs_glob(PMUS "/*/events/%s", name);
+	const char *pmu;
+
+	if (!paths || g_strv_length(paths) != 1)
+		return NULL;
+	pmu = paths[0] + sizeof(PMUS);
+	return g_strndup(pmu, strcspn(pmu, "/"));
+}
+
+/* Fills @event for the feature @name, by @spec if that is not NULL. */
+bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error)
+{
+	g_autofree char *plain = trace_column_name(spec ?: name);
+	g_auto(GStrv) parts = g_strsplit(spec ?: name, "/", -1);
+	const struct known_event *known = find_known(plain);
+	g_autofree char *pmu = NULL;
+	guint64 raw;
+
+	*event = (struct kwatt_event){ .source = KWATT_SOURCE_PERF };
+	g_strlcpy(event->name, name, sizeof(event->name));
+	if (known) {
+		event->source = known->source;
+		event->type = known->type;
+		event->config[0] = known->config;
+		return true;
+	}
+	if (plain[0] == 'r' && g_ascii_string_to_unsigned(plain + 1, 16, 0, G_MAXUINT64, &raw, NULL)) {
+		event->type = PERF_TYPE_RAW;
+		event->config[0] = raw;
+		return true;
+	}
+	if (g_strv_length(parts) == 3 && !parts[2][0])
+		return resolve_pmu_event(parts[0], parts[1], event, error) ||
+		       fail_in(error, "event '%s': ", name);
+	pmu = find_pmu_with(plain);
+	if (pmu)
+		return resolve_pmu_event(pmu, plain, event, error);
+	return fail(error, "no counter is known for '%s': name one with --event %s=SPEC, where SPEC is like cycles, r00c0 or cpu/event=0x3c/",
+		    spec ?: name, name);
+}
+
+/* NAME=SPEC, or just a name or a spec, in which case *@spec is NULL. */
+bool event_split_option(const char *option, char **name, const char **spec, GError **error)
+{
+	size_t length = strcspn(option, "=/");
+	g_autofree char *spelling = g_strndup(option, option[length] == '=' ? length : strlen(option));
+
+	*spec = option[length] == '=' ? option + length + 1 : NULL;
+	*name = trace_column_name(spelling);
+	return (**name && (!*spec || **spec)) || fail(error, "--event '%s' is not NAME=SPEC", option);
+}
+
+/* A spec that resolves to @event on this machine, or NULL if its name does. */
+char *event_spec(const struct kwatt_event *event)
+{
+	struct kwatt_event by_name;
+
+	if (event_resolve(event->name, NULL, &by_name, NULL) &&
+	    !memcmp(&by_name.source, &event->source, sizeof(*event) - sizeof(event->name)))
+		return NULL;
+	for (const struct known_event *k = known_events;
+	     k < known_events + G_N_ELEMENTS(known_events); k++) {
+		if (k->source == event->source && k->type == event->type &&
+		    k->config == event->config[0])
+			return g_strdup(k->name);
+	}
+	return g_strdup_printf("%u/config=%#llx,config1=%#llx,config2=%#llx/", event->type,
+			       event->config[0], event->config[1], event->config[2]);
+}

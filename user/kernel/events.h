@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_EVENTS_H
+#define KWATT_EVENTS_H
+
+#include <uapi/kwatt_image.h>
+
+#include "fail.h"
+
+/* Piga's eight, ending in NULL. */
+extern const char *const default_events[];
+
+const char *event_canonical_name(const char *name);
+bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error);
+bool event_split_option(const char *option, char **name, const char **spec, GError **error);
+char *event_spec(const struct kwatt_event *event);
+bool event_takes_pmu_slot(const struct kwatt_event *event);
+
+#endif /* KWATT_EVENTS_H */

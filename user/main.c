@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The command table, and the exit status: 0 for success, 1 for failure, 2 for wrong usage. */
+
+#include <cblas.h>
+#include <locale.h>
+#include <omp.h>
+
+#include "cmd/cmd.h"
+
+static const struct command *const commands[] = {
+	&status_command, &watch_command, &load_command, &unload_command, &dump_command,
+	&record_command, &train_command, &predict_command, NULL
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("usage: kwatt COMMAND [OPTION]... [OPERAND]...\n\n", out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+	fputs("\n'kwatt COMMAND --help' lists a command's options.\n", out);
+}
+
+/* Leaves the operands in @argv, after the command's name. */
+static bool parse_options(const struct command *command, int *argc, char ***argv, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+	g_autofree char *program = g_strconcat("kwatt ", command->name, NULL);
+	g_autofree char *description = command->describe ? command->describe() : NULL;
+
+	g_set_prgname(program);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, description);
+	if (command->options)
+		g_option_context_add_main_entries(context, command->options, NULL);
+	if (!g_option_context_parse(context, argc, argv, error))
+		return false;
+	if (*argc > 1 && !strcmp((*argv)[1], "--")) {
+		--*argc;
+		++*argv;
+	}
+	if (*argc - 1 < command->fewest_operands || *argc - 1 > command->most_operands)
+		return fail(error, "usage: %s [OPTION]... %s", program, command->operands);
+	return true;
+}
+
+/* Threads work on separate BLAS calls, whose results must not depend on their number. */
+static void keep_blas_serial(void)
+{
+	int threads = omp_get_max_threads();
+
+	openblas_set_num_threads(1);
+	omp_set_num_threads(threads);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	int status = 2;
+
+	keep_blas_serial();
+	if (parse_options(command, &argc, &argv, &error)) {
+		status = !command->run(argv + 1, argc - 1, &error);
+		if (!status && (fflush(stdout) || ferror(stdout)))
+			status = !fail_errno(&error, "standard output");
+	}
+	if (error)
+		cmd_note("%s", error->message);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	const char *name = argc > 1 ? argv[1] : "";
+
+	setlocale(LC_CTYPE, "");
+	for (const struct command *const *command = commands; *command; command++) {
+		if (!strcmp(name, (*command)->name))
+			return run(*command, argc - 1, argv + 1);
+	}
+	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+		print_usage(stdout);
+		return 0;
+	}
+	if (name[0])
+		cmd_note("no command '%s'", name);
+	print_usage(stderr);
+	return 2;
+}

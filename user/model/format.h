@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the reader and the writer of model files agree on. */
+#ifndef KWATT_FORMAT_H
+#define KWATT_FORMAT_H
+
+#define MODEL_FORMAT_VERSION	1
+#define MODEL_MAX_FILE_BYTES	(64 << 20)
+
+#endif /* KWATT_FORMAT_H */

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Building, searching and freeing a model. */
+
+#include <math.h>
+
+#include "model/model.h"
+
+static GArray *new_array(guint item_bytes, GDestroyNotify clear)
+{
+	GArray *array = g_array_new(false, true, item_bytes);
+
+	g_array_set_clear_func(array, clear);
+	return array;
+}
+
+static void *append(GArray *array)
+{
+	g_array_set_size(array, array->len + 1);
+	return array->data + (size_t)(array->len - 1) * g_array_get_element_size(array);
+}
+
+static void clear_feature(void *data)
+{
+	struct feature *feature = data;
+
+	g_free(feature->name);
+	g_free(feature->event);
+}
+
+static void clear_domain(void *data)
+{
+	struct domain *domain = data;
+
+	g_free(domain->name);
+	g_free(domain->cpus);
+}
+
+static void clear_component(void *data)
+{
+	struct component *component = data;
+
+	g_free(component->name);
+	g_array_unref(component->pstates);
+}
+
+static void clear_pstate(void *data)
+{
+	struct pstate *pstate = data;
+
+	g_array_unref(pstate->axes);
+	g_array_unref(pstate->regions);
+	g_array_unref(pstate->inertia);
+}
+
+static void clear_region(void *data)
+{
+	struct region *region = data;
+
+	g_free(region->centroid);
+	g_array_unref(region->terms);
+}
+
+struct model *model_new(const char *name, const char *origin)
+{
+	struct model *model = g_new(struct model, 1);
+
+	*model = (struct model){
+		.name = g_utf8_make_valid(name, -1),
+		.origin = g_utf8_make_valid(origin, -1),
+		.window_ms = KWATT_MAX_WINDOW_MS,
+		.seen_error_pct = NAN,
+		.unseen_error_pct = NAN,
+		.features = new_array(sizeof(struct feature), clear_feature),
+		.domains = new_array(sizeof(struct domain), clear_domain),
+		.components = new_array(sizeof(struct component), clear_component),
+	};
+	return model;
+}
+
+void model_free(struct model *model)
+{
+	g_free(model->name);
+	g_free(model->origin);
+	g_array_unref(model->features);
+	g_array_unref(model->domains);
+	g_array_unref(model->components);
+	g_free(model);
+}
+
+struct feature *model_add_feature(struct model *model, const char *name, double low, double high)
+{
+	struct feature *feature = append(model->features);
+
+	*feature = (struct feature){ g_strdup(name), NULL, { low, high }, { low, high } };
+	return feature;
+}
+
+struct domain *model_add_domain(struct model *model, const char *name, const char *cpus)
+{
+	struct domain *domain = append(model->domains);
+
+	*domain = (struct domain){ g_strdup(name), cpus && cpus[0] ? g_strdup(cpus) : NULL };
+	return domain;
+}
+
+struct component *model_add_component(struct model *model, const char *name, guint domain)
+{
+	struct component *component = append(model->components);
+
+	component->name = g_strdup(name);
+	component->domain = domain;
+	component->pstates = new_array(sizeof(struct pstate), clear_pstate);
+	return component;
+}
+
+struct pstate *component_add_pstate(struct component *component, double khz)
+{
+	struct pstate *pstate = append(component->pstates);
+
+	pstate->khz = khz;
+	pstate->axes = new_array(sizeof(struct axis), NULL);
+	pstate->regions = new_array(sizeof(struct region), clear_region);
+	pstate->inertia = new_array(sizeof(double), NULL);
+	return pstate;
+}
+
+/* The P-state's axes come first. */
+struct region *pstate_add_region(struct pstate *pstate, double intercept)
+{
+	struct region *region = append(pstate->regions);
+
+	region->centroid = g_new0(double, pstate->axes->len);
+	region->intercept = intercept;
+	region->terms = new_array(sizeof(struct term), NULL);
+	return region;
+}
+
+void region_add_plain_term(struct region *region, guint feature, double coefficient)
+{
+	struct term term = { coefficient, { { feature, KWATT_PLAIN, 0 } } };
+
+	g_array_append_val(region->terms, term);
+}
+
+int model_find_feature(const struct model *model, const char *name)
+{
+	for (guint i = 0; i < model->features->len; i++) {
+		if (!strcmp(item(model->features, feature, i)->name, name))
+			return i;
+	}
+	return -1;
+}
+
+int model_find_domain(const struct model *model, const char *name)
+{
+	for (guint i = 0; i < model->domains->len; i++) {
+		if (!strcmp(item(model->domains, domain, i)->name, name))
+			return i;
+	}
+	return -1;
+}
+
+/* The error to quote: a deployed model meets new workloads. NaN if uncalibrated. */
+double model_error_pct(const struct model *model)
+{
+	return isnan(model->unseen_error_pct) ? model->seen_error_pct : model->unseen_error_pct;
+}
+
+static void collect_references(struct pstate *pstate, GPtrArray *references)
+{
+	for_each_item(axis, axis, pstate->axes)
+		g_ptr_array_add(references, &axis->feature);
+	for_each_item(region, region, pstate->regions) {
+		for_each_item(term, term, region->terms) {
+			for (int i = 0; i < 2 && term->factor[i].shape != KWATT_ABSENT; i++)
+				g_ptr_array_add(references, &term->factor[i].feature);
+		}
+	}
+}
+
+/* So that the kernel opens no counter in vain. */
+void model_drop_unused_features(struct model *model)
+{
+	g_autoptr(GPtrArray) references = g_ptr_array_new();
+	g_autofree guint *renumbered = g_new0(guint, model->features->len);
+
+	for_each_item(component, component, model->components) {
+		for_each_item(pstate, pstate, component->pstates)
+			collect_references(pstate, references);
+	}
+	for (guint i = 0; i < references->len; i++)
+		renumbered[*(guint *)references->pdata[i]] = true;
+	for (guint i = 0, count = model->features->len, kept = 0; i < count; i++) {
+		if (renumbered[i])
+			renumbered[i] = kept++;
+		else
+			g_array_remove_index(model->features, kept);
+	}
+	for (guint i = 0; i < references->len; i++)
+		*(guint *)references->pdata[i] = renumbered[*(guint *)references->pdata[i]];
+}
+
+/* What the term's coefficient multiplies, given a value for each feature. */
+double term_basis(const struct term *term, const double *values)
+{
+	double product = 1;
+
+	for (const struct factor *f = term->factor; f < term->factor + 2 && f->shape; f++)
+		product *= factor_value(f, values[f->feature]);
+	return product;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A trace's windows through the kernel's own evaluator. Every accuracy figure comes from here. */
+
+#include <kwatt/evaluate.h>
+#include <math.h>
+
+#include "kernel/events.h"
+#include "model/predict.h"
+
+struct predictor {
+	const struct trace *trace;
+	struct kwatt_tables tables;
+	const double *columns[KWATT_MAX_FEATURES];
+	double scales[KWATT_MAX_FEATURES];
+	u32 domain_of_label[KWATT_MAX_COMPONENTS + 1];
+};
+
+static const double *find_values(const struct trace *trace, const char *name)
+{
+	const struct column *column = trace_column(trace, name);
+
+	for (guint i = 0; !column && i < trace->features->len; i++) {
+		const struct column *other = trace->features->pdata[i];
+
+		if (!strcmp(event_canonical_name(other->name), event_canonical_name(name)))
+			column = other;
+	}
+	return column ? column->values : NULL;
+}
+
+static bool bind_columns(struct predictor *p, const struct model *model, GError **error)
+{
+	const char *path = trace_file_of(p->trace, 0)->path;
+
+	for (guint i = 0; i < model->features->len; i++) {
+		const char *name = item(model->features, feature, i)->name;
+
+		p->columns[i] = find_values(p->trace, name);
+		p->scales[i] = ldexp(1, p->tables.features[i].shift);
+		if (!p->columns[i])
+			return fail(error, "%s: no column '%s', which the model needs", path, name);
+	}
+	for_each_item(component, component, model->components) {
+		if (component->pstates->len > 1 && !p->trace->khz)
+			return fail(error, "%s: no column 'freq_khz', and the model has %u P-states",
+				    path, component->pstates->len);
+	}
+	return true;
+}
+
+static bool bind_domains(struct predictor *p, const struct model *model, GError **error)
+{
+	const struct labels *labels = &p->trace->labels[LABEL_COMPONENT];
+	guint nr_named = labels->names->len - 1;
+
+	if (model->domains->len == 1 && nr_named <= 1)
+		return true;
+	for (guint label = 1; label <= nr_named; label++) {
+		int domain = model_find_domain(model, labels->names->pdata[label]);
+
+		if (domain < 0)
+			return fail(error, "%s: the model has no domain '%s'",
+				    trace_file_of(p->trace, 0)->path, (char *)labels->names->pdata[label]);
+		p->domain_of_label[label] = domain;
+	}
+	if (nr_named < model->domains->len)
+		return fail(error, "%s: the component column must name each of the model's %u domains",
+			    trace_file_of(p->trace, 0)->path, model->domains->len);
+	return true;
+}
+
+static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *row)
+{
+	const struct trace *trace = p->trace;
+	double isolated_pct = trace->isolated_pct ? trace->isolated_pct[index] : 0;
+
+	row->domain = p->domain_of_label[trace_label(trace, LABEL_COMPONENT, index)];
+	row->khz = trace_khz(trace, index) + 0.5;
+	row->share_ppm = trace_share(trace, index) * KWATT_PPM + 0.5;
+	row->isolated_util_ppm = isolated_pct > 0 ? isolated_pct * 1e4 + 0.5 : 0;
+	row->out_of_range = false;
+	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_FEATURES); i++) {
+		double scaled = p->columns[i][index] * p->scales[i];
+
+		if (isnan(scaled))
+			return false;
+		kwatt_set_input(&p->tables, row, i, llrint(CLAMP(scaled, -0x1p62, 0x1p62)));
+	}
+	return !trace->khz || !isnan(trace->khz[index]) ||
+	       kwatt_count(&p->tables, KWATT_PSTATES) == kwatt_count(&p->tables, KWATT_COMPONENTS);
+}
+
+static struct prediction predict_window(const struct predictor *p, size_t window)
+{
+	const struct prediction unknown = { NAN, NAN };
+	struct kwatt_estimate estimate = { 0 };
+	struct kwatt_row row;
+
+	for_each_row_of(index, p->trace, window) {
+		if (!fill_row(p, index, &row))
+			return unknown;
+		kwatt_add_row(&p->tables, &row, &estimate, NULL);
+	}
+	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_COMPONENTS); i++) {
+		if (!estimate.share_ppm[i])
+			return unknown;
+	}
+	kwatt_finish_estimate(&p->tables, &estimate);
+	return (struct prediction){ estimate.total_uw / 1e6, estimate.out_of_range_ppm / 1e6 };
+}
+
+/* One prediction for each of @windows, or for the first @count if that is NULL. */
+struct prediction *predict(const struct model *model, const struct trace *trace,
+			   const guint32 *windows, size_t count, GError **error)
+{
+	g_autoptr(GBytes) image = model_quantise(model, NULL, error);
+	struct predictor p = { .trace = trace };
+	struct prediction *predictions;
+
+	if (!image)
+		return NULL;
+	kwatt_open_image(&p.tables, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+	if (!bind_columns(&p, model, error) || !bind_domains(&p, model, error))
+		return NULL;
+
+	predictions = g_new(struct prediction, count + 1);
+#pragma omp parallel for schedule(static) if (count > 1000)
+	for (size_t i = 0; i < count; i++)
+		predictions[i] = predict_window(&p, windows ? windows[i] : i);
+	return predictions;
+}

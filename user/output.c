@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Writing a result without losing what was there. */
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "output.h"
+
+/* Standard output, a pipe or a device: these are written to, never replaced. */
+bool output_is_stream(const char *path)
+{
+	struct stat file;
+
+	return !strcmp(path, "-") || g_str_has_prefix(path, "/dev/std") ||
+	       g_str_has_prefix(path, "/dev/fd/") || (!stat(path, &file) && !S_ISREG(file.st_mode));
+}
+
+bool output_replace(const char *path, const char *text, GError **error)
+{
+	FILE *stream;
+
+	if (!output_is_stream(path))
+		return g_file_set_contents(path, text, -1, error);
+	stream = strcmp(path, "-") ? fopen(path, "a") : stdout;
+	if (!stream || fputs(text, stream) < 0 || (stream == stdout ? fflush(stream) : fclose(stream)))
+		return fail_errno(error, path);
+	return true;
+}
+
+/* Refuses an output that is one of the inputs. @path may be NULL. */
+bool output_spares(const char *path, char *const *inputs, size_t nr_inputs, GError **error)
+{
+	struct stat out, in;
+
+	if (!path || stat(path, &out) || !S_ISREG(out.st_mode))
+		return true;
+	for (size_t i = 0; i < nr_inputs; i++) {
+		if (!stat(inputs[i], &in) && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			return fail(error, "%s is an input, and would be overwritten", path);
+	}
+	return true;
+}

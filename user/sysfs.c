@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Finding and reading small files. */
+
+#include <glob.h>
+
+#include "sysfs.h"
+
+/* The file's text without its newline, or NULL if it cannot be read. */
+char *sysfs_read(const char *directory, const char *name)
+{
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+/* The paths that match, sorted; never NULL. */
+GStrv sysfs_glob(const char *format, ...)
+{
+	g_autofree char *pattern = NULL;
+	GStrv paths;
+	glob_t found;
+	va_list args;
+
+	va_start(args, format);
+	pattern = g_strdup_vprintf(format, args);
+	va_end(args);
+	paths = glob(pattern, 0, NULL, &found) ? g_new0(char *, 1) : g_strdupv(found.gl_pathv);
+	globfree(&found);
+	return paths;
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A trace as a whole: what its columns mean, and whether its windows make sense. */
+
+#include <math.h>
+#include <uapi/kwatt_image.h>
+
+#include "trace/trace.h"
+
+#define SPACING_SAMPLES 1000
+
+const char *const label_names[NR_LABELS] = { "machine", "workload", "run", "component" };
+
+static void free_column(void *data)
+{
+	struct column *column = data;
+
+	g_free(column->name);
+	g_free(column->values);
+	g_free(column);
+}
+
+static struct trace *trace_new(void)
+{
+	struct trace *trace = g_new0(struct trace, 1);
+
+	trace->files = g_array_new(false, false, sizeof(struct trace_file));
+	trace->columns = g_ptr_array_new_with_free_func(free_column);
+	trace->features = g_ptr_array_new();
+	trace->parts = g_ptr_array_new();
+	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++) {
+		l->names = g_ptr_array_new_with_free_func(g_free);
+		l->ids = g_hash_table_new(g_str_hash, g_str_equal);
+		g_ptr_array_add(l->names, g_strdup(""));
+		g_hash_table_insert(l->ids, l->names->pdata[0], NULL);
+	}
+	return trace;
+}
+
+void trace_free(struct trace *trace)
+{
+	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++) {
+		g_ptr_array_unref(l->names);
+		g_hash_table_unref(l->ids);
+		g_free(l->of_row);
+	}
+	for (guint i = 0; i < trace->files->len; i++)
+		g_free(g_array_index(trace->files, struct trace_file, i).path);
+	g_array_unref(trace->files);
+	g_ptr_array_unref(trace->columns);
+	g_ptr_array_unref(trace->features);
+	g_ptr_array_unref(trace->parts);
+	g_free(trace->window_start);
+	g_free(trace->line);
+	g_free(trace);
+}
+
+/* Lower case, with underscores between words. A perf event such as cpu/mem-loads/ keeps its dash. */
+char *trace_column_name(const char *spelling)
+{
+	char *name = g_strstrip(g_utf8_strdown(spelling, -1));
+
+	return strchr(name, '/') ? name : g_strdelimit(name, " -\t\r\n", '_');
+}
+
+struct column *trace_column(const struct trace *trace, const char *name)
+{
+	for (guint i = 0; i < trace->columns->len; i++) {
+		struct column *column = trace->columns->pdata[i];
+
+		if (!strcmp(column->name, name))
+			return column;
+	}
+	return NULL;
+}
+
+const struct trace_file *trace_file_of(const struct trace *trace, size_t row)
+{
+	const struct trace_file *file = &g_array_index(trace->files, struct trace_file,
+						       trace->files->len - 1);
+
+	while (file->first_row > row)
+		file--;
+	return file;
+}
+
+bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
+{
+	g_autofree char *cause = NULL;
+	va_list args;
+
+	va_start(args, format);
+	cause = g_strdup_vprintf(format, args);
+	va_end(args);
+	return fail(error, "%s:%u: %s", trace_file_of(trace, row)->path, trace->line[row], cause);
+}
+
+static bool check_range(const struct trace *trace, const struct column *column, double low,
+			double high, GError **error)
+{
+	for (size_t row = 0; row < trace->nr_rows; row++) {
+		if (column->values[row] < low || column->values[row] > high)
+			return trace_fail_at(trace, row, error, "%s is %g, and must be from %g to %g",
+					     column->name, column->values[row], low, high);
+	}
+	return true;
+}
+
+static bool assign_roles(struct trace *trace, GError **error)
+{
+	const struct {
+		const char *name;
+		const double **values;
+		double low, high;
+	} reserved[] = {
+		{ "time_s", &trace->time_s, -INFINITY, INFINITY },
+		{ "freq_khz", &trace->khz, 0, KWATT_MAX_KHZ },
+		{ "watts", &trace->watts, 0, KWATT_MAX_UW / 2e6 },
+		{ "share", &trace->share, 0, 1.001 },
+		{ TRACE_ISOLATED_COLUMN, &trace->isolated_pct, 0, 100 },
+	};
+
+	for (guint i = 0; i < trace->columns->len; i++) {
+		struct column *column = trace->columns->pdata[i];
+		bool is_part = g_str_has_prefix(column->name, "watts_");
+		size_t r = 0;
+
+		while (r < G_N_ELEMENTS(reserved) && strcmp(column->name, reserved[r].name))
+			r++;
+		if (r < G_N_ELEMENTS(reserved)) {
+			*reserved[r].values = column->values;
+			if (!check_range(trace, column, reserved[r].low, reserved[r].high, error))
+				return false;
+		} else if (strcmp(column->name, "watts_estimate")) {
+			g_ptr_array_add(is_part ? trace->parts : trace->features, column);
+		}
+	}
+	return true;
+}
+
+static bool check_window(const struct trace *trace, size_t window, GError **error)
+{
+	size_t first = trace->window_start[window];
+	double shares[KWATT_MAX_COMPONENTS + 1] = { 0 };
+
+	for_each_row_of(row, trace, window) {
+		guint32 component = trace_label(trace, LABEL_COMPONENT, row);
+
+		if (component > KWATT_MAX_COMPONENTS)
+			return trace_fail_at(trace, row, error, "more than %d components",
+					     KWATT_MAX_COMPONENTS);
+		if (trace->watts && fabs(trace->watts[row] - trace->watts[first]) > 0)
+			return trace_fail_at(trace, row, error,
+					     "the rows of one window have different watts");
+		shares[component] += trace_share(trace, row);
+	}
+	for_each_row_of(row, trace, window) {
+		double sum = shares[trace_label(trace, LABEL_COMPONENT, row)];
+
+		if (fabs(sum - 1) > 0.02)
+			return trace_fail_at(trace, row, error,
+					     "this window's shares add up to %g, not 1 (its rows must be adjacent, with one value in the window column)",
+					     sum);
+	}
+	return true;
+}
+
+/* Reads the files one after another, matching their columns by name. "-" is standard input. */
+struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error)
+{
+	g_autoptr(Trace) trace = trace_new();
+
+	for (size_t i = 0; i < nr_paths; i++) {
+		if (!trace_append_file(trace, paths[i], error))
+			return NULL;
+	}
+	trace->window_start[trace->nr_windows] = trace->nr_rows;
+	if (!assign_roles(trace, error))
+		return NULL;
+	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
+	    trace->nr_windows == trace->nr_rows)
+		return g_steal_pointer(&trace);
+	for (size_t window = 0; window < trace->nr_windows; window++) {
+		if (!check_window(trace, window, error))
+			return NULL;
+	}
+	return g_steal_pointer(&trace);
+}
+
+int compare_doubles(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The usual time from one window to the next of the same machine, or 0 if it is not known. */
+double trace_spacing_s(const struct trace *trace)
+{
+	size_t stride = trace->nr_windows / SPACING_SAMPLES + 1, count = 0;
+	double steps[SPACING_SAMPLES];
+
+	for (size_t window = 1; trace->time_s && window < trace->nr_windows; window += stride) {
+		size_t row = trace->window_start[window];
+		double step = trace->time_s[row] - trace->time_s[row - 1];
+
+		if (step > 0 && trace_label(trace, LABEL_MACHINE, row) ==
+				trace_label(trace, LABEL_MACHINE, row - 1))
+			steps[count++] = step;
+	}
+	qsort(steps, count, sizeof(*steps), compare_doubles);
+	return count ? steps[count / 2] : 0;
+}

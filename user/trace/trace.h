@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_TRACE_H
+#define KWATT_TRACE_H
+
+#include "fail.h"
+
+#define TRACE_MAX_COLUMNS	4096
+#define TRACE_MAX_ROWS		100000000
+#define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
+
+/* A missing value is NaN. */
+struct column {
+	char *name;
+	double *values;
+};
+
+enum label { LABEL_MACHINE, LABEL_WORKLOAD, LABEL_RUN, LABEL_COMPONENT, NR_LABELS };
+
+struct labels {
+	GPtrArray *names;	/* the first is "", for rows that have none */
+	GHashTable *ids;
+	guint32 *of_row;	/* NULL if no file has the column */
+};
+
+struct trace_file {
+	char *path;
+	size_t first_row;
+};
+
+/* One or more CSV files, in columns. docs/traces.md has the format. */
+typedef struct trace {
+	size_t nr_rows;
+	size_t nr_windows;
+	guint32 *window_start;	/* each window's first row, and then @nr_rows */
+	guint32 *line;
+	GArray *files;
+	GPtrArray *columns;	/* all the numeric ones */
+	struct labels labels[NR_LABELS];
+
+	/* These point into @columns. A reserved column that is absent is NULL. */
+	GPtrArray *features;
+	GPtrArray *parts;
+	const double *time_s, *khz, *watts, *share, *isolated_pct;
+} Trace;
+
+extern const char *const label_names[NR_LABELS];
+
+struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error);
+void trace_free(struct trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
+
+struct column *trace_column(const struct trace *trace, const char *name);
+char *trace_column_name(const char *spelling);
+const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
+bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
+	G_GNUC_PRINTF(4, 5);
+double trace_spacing_s(const struct trace *trace);
+int compare_doubles(const void *a, const void *b);
+
+/* Only for trace_read(). */
+bool trace_append_file(struct trace *trace, const char *path, GError **error);
+
+static inline guint32 trace_label(const struct trace *trace, enum label label, size_t row)
+{
+	return trace->labels[label].of_row ? trace->labels[label].of_row[row] : 0;
+}
+
+static inline double trace_share(const struct trace *trace, size_t row)
+{
+	return trace->share && trace->share[row] >= 0 ? trace->share[row] : 1;
+}
+
+/* 0 where the frequency is not known. */
+static inline double trace_khz(const struct trace *trace, size_t row)
+{
+	return trace->khz && trace->khz[row] > 0 ? trace->khz[row] : 0;
+}
+
+#define for_each_row_of(row, trace, window) \
+	for (size_t row = (trace)->window_start[window]; \
+	     row < (trace)->window_start[(window) + 1]; row++)
+
+#endif /* KWATT_TRACE_H */
