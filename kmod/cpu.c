@@ -32,6 +32,7 @@
 #define MIN_SAMPLE_NS	(50 * NSEC_PER_USEC)
 /* Over less than this, reading the clocks at slightly different times would show. */
 #define MIN_MEASURE_NS	(200 * NSEC_PER_USEC)
+#define WORTH_LEAVING_IDLE_NS (32 * NSEC_PER_MSEC)
 
 static DEFINE_PER_CPU(struct kwatt_cpu __rcu *, running);
 
@@ -316,17 +317,32 @@ static noinline void sample_off_tick(struct kwatt_cpu *c, u64 now_ns, u64 readin
 	sample(c, now_ns, reading_ns);
 }
 
-/* One odd tick is a burst. Two in a row are a new load, which needs new slopes. */
+/* One odd tick is a burst. Two busy ones in a row are a new load, which needs new slopes. */
 static __always_inline bool load_stepped(struct kwatt_cpu *c, u64 now_ns)
 {
 	if (likely(c->fast.uw - c->anchor_uw + c->step_uw <= 2 * c->step_uw)) {
 		c->stepped_ticks = 0;
 		return false;
 	}
-	if (!c->stepped_ticks++ || now_ns < READ_ONCE(c->plan->calm_until_ns))
+	if (c->slept || !c->stepped_ticks++ || now_ns < READ_ONCE(c->plan->calm_until_ns))
 		return false;
 	c->anchor_uw = c->fast.uw;
 	return true;
+}
+
+/*
+ * Running the work would take an idle CPU out of idle and restart its tick. So
+ * a window in which next to nothing happened just goes on, until there is a
+ * reader or more to tell. The sampler's @taken is only a hint here.
+ */
+static noinline bool worth_a_window(struct kwatt_cpu *c)
+{
+	u64 busy_ns = 0;
+
+	kwatt_for_each_bin(bin, c->group)
+		busy_ns += kwatt_cpu_tally(c, c->tallies, bin)->busy_ns -
+			   data_race(kwatt_cpu_tally(c, c->taken, bin)->busy_ns);
+	return busy_ns >= (is_idle_task(current) ? WORTH_LEAVING_IDLE_NS : TICK_NSEC);
 }
 
 void kwatt_cpu_tick(void)
@@ -342,7 +358,7 @@ void kwatt_cpu_tick(void)
 
 	/* Once the sampler has seen a loss, it stops this CPU and the calls end. */
 	if (!sample(c, now_ns, TICK_NSEC / 4) || load_stepped(c, now_ns) ||
-	    unlikely(now_ns >= READ_ONCE(c->plan->deadline_ns)))
+	    (unlikely(now_ns >= READ_ONCE(c->plan->deadline_ns)) && worth_a_window(c)))
 		schedule_work(c->plan->work);
 	WRITE_ONCE(c->slept, c->asleep);
 }

@@ -9,7 +9,7 @@
 #include "tally.h"
 
 /* Under this, busy time is too small a thing to hang the model's curvature on. */
-#define MIN_UTIL_PPM	2000
+#define MIN_UTIL_PPM	5000
 
 static const u64 no_counts[KWATT_MAX_SLOTS];
 
@@ -40,6 +40,17 @@ static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *gr
 	}
 }
 
+/* The grid has every P-state of the model, which is linear in frequency between them. */
+static s64 idle_uw_at(const struct kwatt_group *group, const struct kwatt_bin *bin, u32 khz)
+{
+	const struct kwatt_bin *other = khz < bin->khz ? bin - 1 : bin + 1;
+
+	if (khz == bin->khz || other < group->bins || other == group->bins + group->nr_bins)
+		return bin->idle_uw;
+	return bin->idle_uw + div_s64((s64)(other->idle_uw - bin->idle_uw) * ((s64)khz - bin->khz),
+				      (s32)(other->khz - bin->khz));
+}
+
 /*
  * The tick gets the model's tangent. A curved model's tangent does not pass
  * through its idle power, so busy time makes up the difference: at this load,
@@ -50,7 +61,7 @@ static void publish_slopes(const struct kwatt_plan *plan, const struct kwatt_gro
 {
 	const struct kwatt_tables *m = &plan->model->tables;
 	struct kwatt_slopes *slopes = bin->spare;
-	s64 unexplained_uw = uw - bin->idle_uw;
+	s64 unexplained_uw = uw - idle_uw_at(group, bin, sample->khz);
 
 	memset(slopes, 0, struct_size(slopes, count_fj, plan->nr_slots));
 	slopes->pstate = detail.pstate;

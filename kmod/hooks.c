@@ -38,21 +38,26 @@ static struct ftrace_ops tick_ops = {
 	.flags = FTRACE_OPS_FL_PERMANENT,
 };
 
+/* With no filter, every function in the kernel would be hooked. */
+static bool filter_is_set;
+
 static int hook_tick(void)
 {
 	unsigned char name[] = KWATT_TICK_FUNCTION;
-	int err;
 
-	err = ftrace_set_filter(&tick_ops, name, sizeof(name) - 1, true) ?:
-	      register_ftrace_function(&tick_ops);
-	if (err)
-		ftrace_free_filter(&tick_ops);
-	return err;
+	if (!filter_is_set)
+		filter_is_set = !ftrace_set_filter(&tick_ops, name, sizeof(name) - 1, true);
+	return filter_is_set ? register_ftrace_function(&tick_ops) : -ENOENT;
 }
 
 static void unhook_tick(void)
 {
 	unregister_ftrace_function(&tick_ops);
+}
+
+/* Only once: some kernels leave the freed filter's address behind. */
+void kwatt_hooks_exit(void)
+{
 	ftrace_free_filter(&tick_ops);
 }
 #else
@@ -62,6 +67,10 @@ static int hook_tick(void)
 }
 
 static void unhook_tick(void)
+{
+}
+
+void kwatt_hooks_exit(void)
 {
 }
 #endif

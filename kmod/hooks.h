@@ -7,6 +7,7 @@
 /* All of these need the sampler's lock. */
 int kwatt_hooks_attach(struct kwatt_reason *why);
 void kwatt_hooks_detach(void);
+void kwatt_hooks_exit(void);
 const char *kwatt_hooks_tick_name(void);
 
 #endif /* KWATT_HOOKS_H */

@@ -79,6 +79,8 @@ static void take_snapshot(const struct kwatt_model *model)
 void kwatt_ledger_book(const struct kwatt_model *model, const struct kwatt_estimate *estimate,
 		       u64 length_ns)
 {
+	u32 wanted_ms = have_snapshot ? READ_ONCE(interval_ms) : KWATT_MIN_WINDOW_MS / 2;
+
 	for (u32 i = 0; i <= kwatt_count(&model->tables, KWATT_COMPONENTS); i++) {
 		u64 uj = to_uj(i ? estimate->component_uw[i - 1] : estimate->total_uw, length_ns);
 
@@ -93,7 +95,7 @@ void kwatt_ledger_book(const struct kwatt_model *model, const struct kwatt_estim
 	since_load.uj += to_uj(estimate->total_uw, length_ns);
 	since_load.isolated_uj += to_uj(estimate->isolated_uw, length_ns);
 
-	if (!have_snapshot || since_snapshot.ns >= (u64)READ_ONCE(interval_ms) * NSEC_PER_MSEC)
+	if (since_snapshot.ns >= (u64)wanted_ms * NSEC_PER_MSEC)
 		take_snapshot(model);
 }
 

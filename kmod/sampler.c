@@ -10,7 +10,7 @@
  * CPUs match, as it does after a counter is lost and after suspend.
  *
  * No timer ends a window. The first tick past the deadline queues the work on
- * its own CPU, and on a machine with no ticks the next reader does the job.
+ * its own CPU, and on an idle machine the next reader does the job.
  */
 
 #include <linux/cpuhotplug.h>
@@ -137,6 +137,8 @@ static void follow_cpus(void)
 {
 	int cpu;
 
+	/* Fully ordered, as in note_cpu(): a change that the loop misses sets it again. */
+	atomic_xchg(&cpus_changed, 0);
 	fault.text[0] = '\0';
 	isolated_cpus = 0;
 	count_cpus(plan);
@@ -164,7 +166,7 @@ static bool settle(void)
 
 	if (!plan || suspended)
 		return false;
-	changed = atomic_xchg(&cpus_changed, 0);
+	changed = atomic_read(&cpus_changed);
 	lost = any_counter_lost();
 	if (!changed && !lost && local_clock() < plan->deadline_ns)
 		return false;
@@ -473,6 +475,7 @@ void kwatt_sampler_exit(void)
 	unregister_pm_notifier(&power_notifier);
 	mutex_lock(&lock);
 	replan(NULL, NULL, &unused);
+	kwatt_hooks_exit();
 	mutex_unlock(&lock);
 	cpuhp_remove_state_nocalls(hotplug_state);
 	cancel_work_sync(&settle_work);

@@ -155,12 +155,19 @@ static void on_idle(void *for_exit, unsigned int state, unsigned int cpu)
 
 static int show_busy(char *buffer, const struct kernel_param *param)
 {
-	return sysfs_emit(buffer, "%llu\n", busy_ns_at(per_cpu_ptr(&cpus, 0), sched_clock()));
+	u64 busy_ns = 0;
+	int cpu;
+
+	raw_spin_lock_irq(&lock);
+	for_each_online_cpu(cpu)
+		busy_ns += busy_ns_at(per_cpu_ptr(&cpus, cpu), sched_clock());
+	raw_spin_unlock_irq(&lock);
+	return sysfs_emit(buffer, "%llu\n", busy_ns);
 }
 
 static const struct kernel_param_ops busy_ops = { .get = show_busy };
 module_param_cb(busy_ns, &busy_ops, NULL, 0400);
-MODULE_PARM_DESC(busy_ns, "CPU 0's busy time since its rates last changed");
+MODULE_PARM_DESC(busy_ns, "The CPUs' busy time since their rates last changed");
 
 u64 rig_power_uw(void)
 {

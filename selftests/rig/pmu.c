@@ -84,7 +84,7 @@ static struct attribute *format_attrs[] = { &format_attr_event.attr, NULL };
 static struct attribute *event_attrs[] = { &spare_event.attr.attr, NULL };
 static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
 static const struct attribute_group event_group = { .name = "events", .attrs = event_attrs };
-static const struct attribute_group *groups[] = { &format_group, &event_group, NULL };
+static const struct attribute_group *groups[] = { &event_group, &format_group, NULL };
 
 static struct pmu pmu = {
 	.module = THIS_MODULE,
@@ -114,6 +114,7 @@ int rig_pmu_init(void)
 	int err;
 
 	package_pmu = pmu;
+	package_pmu.attr_groups = groups + 1;
 	package_pmu.task_ctx_nr = perf_invalid_context;
 	package_pmu.event_init = init_package_event;
 

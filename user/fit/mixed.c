@@ -10,7 +10,7 @@
  * windows cannot tell apart.
  */
 
-#include <lapacke.h>
+#include <lapack.h>
 #include <math.h>
 
 #include "fit/mixed.h"
@@ -148,6 +148,7 @@ static double add_window(struct system *s, size_t window, double *row_watts)
 static void solve(struct system *s)
 {
 	size_t size = s->unknowns->len;
+	lapack_int order = size, one = 1, singular;
 	g_autofree double *normal = g_new0(double, size * size);
 	g_autofree double *change = g_new0(double, size);
 	g_autofree double *squares = g_new0(double, size);
@@ -169,9 +170,8 @@ static void solve(struct system *s)
 	for (size_t u = 0; u < size; u++)
 		normal[u * size + u] += squares[u] > 0 ? PULL * squares[u] / weights[u] : 1;
 
-	if (LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', size, 1, normal, size, change, size))
-		return;
-	for (size_t u = 0; u < size; u++)
+	LAPACK_dposv("L", &order, &one, normal, &order, change, &order, &singular);
+	for (size_t u = 0; !singular && u < size; u++)
 		*(double *)s->unknowns->pdata[u] += change[u];
 }
 

@@ -117,7 +117,7 @@ static bool read_header(struct reader *r, const struct csv_record *record, GErro
 
 	r->separator = csv_guess_separator(rest);
 	shape = shape_of(rest, r->separator);
-	if (shape.numbers == shape.filled)
+	if (2 * shape.numbers >= shape.filled)
 		return fail(error, "%s:%zu: no header: the first row must name the columns",
 			    r->csv.path, record->line);
 	if (shape.cells > TRACE_MAX_COLUMNS)

@@ -1,0 +1,63 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the module costs, in instructions, beside two user-space meters. docs/performance.md has the method.
+set -eu -o pipefail
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+runs=${RUNS:-4}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Nine P-states, with power that bends in each of four independent counters.
+make_trace() {
+	awk -v names="$1" 'BEGIN {
+		srand(1)
+		print "time_s,workload,freq_khz,watts," names
+		for (row = 0; row < 18000; row++) {
+			ghz = 0.2 * (1 + int(row / 2000))
+			line = watts = ""
+			for (f = 0; f < 4; f++) {
+				x = rand()
+				line = line "," int(x * ghz * 3e9 / 30 ^ f)
+				watts += ghz * sqrt(x)
+			}
+			print row ",w" int(row / 100) % 10 "," ghz * 1e6 "," 1 + watts line
+		}
+	}'
+}
+
+mkdir models
+make_trace instructions,cycles,llc_references,llc_misses >hardware.csv
+make_trace page_faults,context_switches,cpu_migrations,major_faults >software.csv
+kwatt train hardware.csv --method cwspm --clusters 8 -o models/clustered.json >/dev/null
+kwatt train software.csv --method cwspm --clusters 8 -o models/software.json >/dev/null
+equal "counters" "$(jq '.features | length' models/clustered.json)" 4
+
+seq "$runs" | xargs -P"$(nproc)" -I{} sh -c "'$top/scripts/vm' --kernel 6.12 --cpus 1 --icount --bare --timeout 1500 \
+	--with perf --share '$work' -- selftests/bench/overhead-guest.sh '$work/models' >run{}"
+
+# The median, least and most of a figure over the runs, less $3.
+show() {
+	awk -v name="$1" -v less="${3:-0}" '$1 == name { print $2 - less }' run* | sort -g | awk -v label="$2" '
+		{ v[NR] = $1 } END { printf "  %-62s %7.0f  (%.0f to %.0f)\n", label, (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2, v[1], v[NR] }'
+}
+
+rig_reads=$(awk '$1 == "rig_read" { print 4 * $2 }' run1)
+echo "Instructions for each 4 ms tick, window work included (x86-64, 6.12, median and range of $runs guests)"
+show clustered "kwatt: 9 P-states of 8 clusters, four counters of the rig" "$rig_reads"
+show tasks "  with 500 more tasks" "$rig_reads"
+show timer "  from the fallback timer" "$rig_reads"
+printf '  %-62s %7d\n' "  not in those: the rig's four simulated reads" "$rig_reads"
+show software "kwatt: the same on four software counters, all in"
+show lean "a lean loop: sleep 4 ms, read two software counters"
+show perf "perf stat -a -I 4, two software counters"
+echo "Instructions added"
+show clustered_switch "to a context switch"
+show software_switch "  if the model counts context switches"
+show clustered_idle "to an idle entry and exit, with five reads of the rig"
+echo "Interrupts in an idle minute"
+show idle_without "with no model"
+show idle_with "with the clustered model"
+echo "Bytes"
+show memory "the clustered model on one CPU: image, bins and perf events"

@@ -1,0 +1,134 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# The kernel gives what the tool gives, and both follow what the CPUs did.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+each_window_has_the_microwatts_of_predict() {
+	fresh "$1" shared=0
+	load "$HINGES"
+	start_tracing kwatt_window
+	kwatt record --meter none -o run.csv -- sh -c 'spin 1 500 & spin 2 900 2000; wait' 2>/dev/null
+	with_estimates "$HINGES" run.csv >both.csv
+	over both.csv 'v("window") != last { last = v("window"); printf "%.0f\n", v("watts_estimate") * 1e6 }' >predicted
+	traced uw >booked
+	holds "windows" "$(wc -l <predicted) >= 4"
+	# The trace rounds its rates to nine digits, which can move the last microwatt.
+	while read -r uw; do
+		grep -qxE "$((uw - 1))|$uw|$((uw + 1))" booked || fail "the kernel booked no $uw uW in: $(xargs <booked)"
+	done <predicted
+}
+
+energy_agrees_with_one_busy_cpu_under_schedutil() {
+	fresh "$1"
+	equal governor "$(cat $CPUS/cpufreq/policy0/scaling_governor)" schedutil
+	load "$HINGES"
+	agrees_with_predict "$HINGES" 'spin 1 700; usleep 300000; spin 3 500'
+	holds "P-states seen" "$(over run.csv '{ seen[int(v("freq_khz") / 400000)] } END { print length(seen) }') > 1"
+}
+
+energy_agrees_with_bursts_between_ticks() {
+	fresh "$1" shared=0
+	load "$HINGES"
+	agrees_with_predict "$HINGES" 'spin 1 1000 1500 & spin 2 1000 3000; wait'
+}
+
+# At 1 nJ an instruction and 1.2 instructions a cycle, against the rig's own busy time.
+no_count_is_left_behind_when_the_tick_stops() {
+	fresh "$1"
+	pin_khz 1400000
+	load_linear 0 instructions 1e-9
+	start_uj=$(energy_at_boundary)
+	start_ns=$(cat $RIG/busy_ns)
+	spin 2 3000 2500
+	end_uj=$(energy_at_boundary)
+	busy_ns=$(($(cat $RIG/busy_ns) - start_ns))
+	near "energy" $((end_uj - start_uj)) "$busy_ns * 1.2e-9 * $(real_khz 1400000)" 1
+}
+
+utilisation_sees_bursts_between_ticks() {
+	fresh "$1"
+	load_linear 0 cpu_util_pct 1
+	spin 2 700 2000 &
+	usleep 500000
+	# 2 ms in 8 on one CPU of four, and the cost of waking.
+	holds "utilisation" "$(fine window_power_uw) / 1e6 > 6.2 && $(fine window_power_uw) / 1e6 < 9"
+	wait
+}
+
+energy_does_not_depend_on_reading_it() {
+	fresh "$1"
+	load_linear 10
+	start_uj=$(energy_at_boundary)
+	sleep 20
+	near "energy" $(($(energy_at_boundary) - start_uj)) 201000000 1
+}
+
+a_load_step_shows_at_once() {
+	fresh "$1"
+	pin_khz 1800000
+	load "$HINGES" --window 1000
+	# shellcheck disable=SC2046
+	set -- $(step)
+	echo "machine: $1 idle, $2 after 2 ticks, $3 after 100 ms, $4 in the end, $5 idle; CPU: $6, $7, $8"
+	holds "after 2 ticks" "$2 - $1 > ($4 - $1) / 2 && $4 > 1.5 * $1"
+	near "after 100 ms" "$3" "$4" 10
+	holds "idle again" "$5 - $1 < ($4 - $1) / 4"
+	holds "the CPU after 2 ticks" "$6 > $8 / 2"
+	near "the CPU after 100 ms" "$7" "$8" 10
+	near "idle and the CPU together" $(($1 + $8)) "$4" 5
+}
+
+the_tick_has_a_tracepoint_and_files() {
+	fresh "$1"
+	pin_khz 1800000
+	load "$HINGES"
+	spin 1 900 &
+	usleep 500000
+	start_tracing kwatt_tick
+	echo 'cpu == 1' >$TRACING/events/kwatt/kwatt_tick/filter
+	usleep 100000
+	echo 0 >$TRACING/events/enable
+	holds "estimates in 100 ms" "$(traced uw | wc -l) >= 24"
+	near "the tracepoint" "$(traced uw | tail -n 1)" "$(fine cpu1/power_uw)" 10
+	near "frequency" "$(fine cpu1/freq_khz)" "$(real_khz 1800000)" 1
+	equal "P-state and region" "$(fine cpu1/pstate) $(fine cpu1/region)" "1 1"
+	wait
+	equal "a sleeping CPU" "$(taskset 1 sh -c "for _ in 1 2 3 4; do usleep 50000; cat $FINE/cpu1/power_uw; done" |
+		sort -n | head -n 1)" 0
+}
+
+the_timer_can_stand_in_for_the_tick() {
+	fresh "$1"
+	rmmod kwatt
+	modprobe kwatt use_timer=1
+	pin_khz 1000000
+	load_linear 1 instructions 1e-9
+	says "timer hook" kwatt status
+	start_tracing kwatt_tick
+	echo 'cpu == 1' >$TRACING/events/kwatt/kwatt_tick/filter
+	spin 1 600 &
+	usleep 400000
+	near "power" "$(fine cpu1/power_uw)" "1.2 * $(real_khz 1000000)" 1
+	wait
+	holds "estimates in 600 ms" "$(traced uw | wc -l) >= 140"
+}
+
+the_hook_outlasts_ftrace_enabled() {
+	fresh notify
+	load --default
+	refuses "busy" sh -c 'echo 0 >/proc/sys/kernel/ftrace_enabled'
+}
+
+in_each_mode each_window_has_the_microwatts_of_predict
+in_each_mode energy_agrees_with_one_busy_cpu_under_schedutil
+in_each_mode energy_agrees_with_bursts_between_ticks
+in_each_mode no_count_is_left_behind_when_the_tick_stops
+in_each_mode a_load_step_shows_at_once
+in_each_mode the_tick_has_a_tracepoint_and_files
+run_test utilisation_sees_bursts_between_ticks fast
+run_test energy_does_not_depend_on_reading_it notify
+run_test the_timer_can_stand_in_for_the_tick fast
+run_test the_hook_outlasts_ftrace_enabled
+finish

@@ -1,0 +1,131 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# Counts and time go to the P-state in which they happened.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# 10 W at 1.0 GHz and 20 W at 1.6 GHz, whatever the load.
+load_two_states() {
+	cat >states.json <<-EOM
+	{"kwatt_model": 1, "name": "states", "window_ms": ${1:-100}, "components": [
+	 {"name": "cpu", "bounds_watts": [0, 100], "pstates": [
+	  {"freq_khz": 1000000, "busy_watts": 0, "regions": [{"intercept": 10}]},
+	  {"freq_khz": 1600000, "busy_watts": 0, "regions": [{"intercept": 20}]}]}]}
+	EOM
+	load states.json
+}
+
+watts_of_two_states() {
+	calc "$1 < 1e6 ? 10 : $1 > 1.6e6 ? 20 : 10 + ($1 - 1e6) / 6e4"
+}
+
+# One event goes with cycles and another with busy time, so their ratio gives away the frequency.
+counts_go_to_the_state_they_happened_in() {
+	fresh "$1" "$2"
+	set_rates per_second 0,0,0,0,1000000000
+	spin 1 1500 &
+	kwatt record -e instructions -e spare --meter none --window 400 -o run.csv -- sh -c ". $top/selftests/kmod/lib.sh
+		for khz in 1000000 1800000 1000000 1800000; do pin_khz \$khz; usleep 200000; done" \
+		"$top/selftests/kmod/x" 2>/dev/null
+	wait
+	for khz in "$(real_khz 1000000)" "$(real_khz 1800000)"; do
+		near "the frequency that the counts at $khz kHz imply" "$(over run.csv "
+			v(\"freq_khz\") > $khz - 2e5 && v(\"freq_khz\") < $khz + 2e5 {
+				cycles += v(\"share\") * v(\"instructions\") / 1.2
+				busy += v(\"share\") * v(\"spare\") / 1e9
+			} END { print cycles / busy / 1000 }")" "$khz" 3
+	done
+}
+
+the_estimate_is_interpolated_between_states_and_flat_outside() {
+	fresh "$1"
+	load_two_states
+	says "measured by cycles" kwatt status
+	for khz in 600000 1400000 1800000; do
+		pin_khz $khz
+		for cpu in 0 1 2 3; do
+			spin $cpu 30
+		done
+		usleep 250000
+		near "at $khz kHz" "$(fine window_power_uw)" "1e6 * $(watts_of_two_states "$(real_khz $khz)")" 1
+	done
+}
+
+with_no_pmu_the_report_is_believed() {
+	fresh "$1" slots=0
+	load_two_states
+	says "reported by cpufreq" kwatt status
+	pin_khz 1400000
+	usleep 250000
+	near "power" "$(fine window_power_uw)" 16666667 0.1
+}
+
+sleeping_cpus_follow_their_policy() {
+	fresh "$1" slots=0
+	pin_khz 1000000
+	load_two_states 1000
+	energy_at_boundary >/dev/null
+	usleep 500000
+	pin_khz 1800000
+	energy_at_boundary >/dev/null
+	near "half a window in each state" "$(fine window_power_uw)" 14800000 4
+}
+
+each_policy_has_its_own_state() {
+	fresh "$1" shared=0 slots=0
+	pin_khz 1000000
+	pin_khz 1800000 2
+	load_two_states
+	usleep 250000
+	near "one CPU of four in the top state" "$(fine window_power_uw)" 12500000 0.1
+}
+
+the_governor_is_not_disturbed() {
+	fresh fast
+	load "$HINGES"
+	before=$(cat $RIG/fast_switches)
+	spin 1 300
+	holds "fast switches" "$(cat $RIG/fast_switches) > $before"
+	# Fast switching also starts after kwatt has.
+	kwatt unload
+	rmmod kwatt_rig
+	load_linear 1 cpu_util_pct 1
+	modprobe kwatt_rig driver=fast
+	spin 1 300
+	holds "fast switches of a later driver" "$(cat $RIG/fast_switches) > 0"
+	says "reported by cpufreq" kwatt status
+}
+
+with_no_cpufreq_there_is_one_state() {
+	fresh none slots=0
+	load --default --idle-watts 10 --max-watts 50
+	equal "P-states" "$(kwatt dump | grep -c freq_khz)" 1
+	says "frequency: +none" kwatt status
+	spin 1 300 &
+	usleep 200000
+	near "one busy CPU" "$(fine cpu1/power_uw)" 10000000 1
+	wait
+}
+
+measuring_leaves_a_slot_free() {
+	fresh notify slots=1
+	load_two_states
+	says "reported by cpufreq" kwatt status
+}
+
+for mode in $MODES; do
+	run_test counts_go_to_the_state_they_happened_in "$mode" shared=1
+	run_test counts_go_to_the_state_they_happened_in "$mode" shared=0
+done
+run_test counts_go_to_the_state_they_happened_in fast slots=2
+in_each_mode the_estimate_is_interpolated_between_states_and_flat_outside
+for mode in notify fast; do
+	run_test with_no_pmu_the_report_is_believed $mode
+	run_test sleeping_cpus_follow_their_policy $mode
+	run_test each_policy_has_its_own_state $mode
+done
+run_test the_governor_is_not_disturbed
+run_test with_no_cpufreq_there_is_one_state
+run_test measuring_leaves_a_slot_free
+finish

@@ -1,0 +1,47 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# Needs nohz_full=3: that CPU is left alone, and still counts.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+interrupts_in_a_second() {
+	before=$(interrupts_on 3)
+	for _ in 1 2 3 4 5; do
+		cat $FINE/power_uw $FINE/cpu3/power_uw >/dev/null 2>&1 || true
+		usleep 200000
+	done
+	echo $(($(interrupts_on 3) - before))
+}
+
+an_isolated_cpu_is_left_alone() {
+	fresh "$1" shared=0
+	rmmod kwatt
+	modprobe kwatt "$2"
+	pin_khz 1800000
+	spin 3 20000 &
+	usleep 500000
+	without=$(interrupts_in_a_second)
+	load_linear 5 instructions 1e-15
+	usleep 200000
+	with=$(interrupts_in_a_second)
+	holds "interrupts" "$with <= $without + 1"
+	# The model's 40 W for all CPUs busy, times a quarter.
+	near "power" "$(fine window_power_uw)" 15000000 1
+	near "the CPU's own" "$(fine cpu3/power_uw)" 10000000 1
+	says "isolated: +6[0-9]\.[0-9]% .* 1 nohz_full CPU" kwatt status
+	kill $!
+}
+
+predict_agrees_about_an_isolated_cpu() {
+	fresh fast shared=0
+	load "$HINGES"
+	agrees_with_predict "$HINGES" 'spin 3 600 & spin 1 300; wait'
+}
+
+for mode in $MODES; do
+	run_test an_isolated_cpu_is_left_alone "$mode" use_timer=0
+done
+run_test an_isolated_cpu_is_left_alone fast use_timer=1
+run_test predict_agrees_about_an_isolated_cpu
+finish

@@ -1,0 +1,146 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# Who may read what, what a reading says of itself, and what it costs an idle machine.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+with_no_model_there_is_no_number() {
+	fresh "$1"
+	for state in before after; do
+		for file in "$(hwmon power1_input)" "$(hwmon energy1_input)" $FINE/power_uw $FINE/cpu0/power_uw; do
+			refuses "No data available" cat "$file"
+		done
+		says '"no_data": "no model is loaded"' kwatt status --json
+		[ $state = after ] || { load --default; hwmon_read power1_input >/dev/null; kwatt unload; }
+	done
+}
+
+power_stays_inside_the_bounds() {
+	fresh "$1"
+	set_rates per_second 0,2000000000000
+	for case in "1e-9 100000000" "-1e-9 0"; do
+		load_linear 50 instructions "${case% *}"
+		spin 1 400 &
+		usleep 300000
+		equal "readings" "$(fine power_uw) $(fine window_power_uw)" "${case#* } ${case#* }"
+		holds "the CPU's" "$(fine cpu1/power_uw) <= 100000000"
+		wait
+	done
+}
+
+energy_never_falls_across_swaps() {
+	fresh "$1"
+	last_fine=0 last_coarse=0
+	for model in "$HINGES" "--default --idle-watts 900 --max-watts 5000" "--default --max-watts 0.5" "$HINGES"; do
+		# shellcheck disable=SC2086
+		load $model
+		holds "energy" "$(fine energy_uj) > $last_fine && $(hwmon_read energy1_input) >= $last_coarse"
+		last_fine=$(fine energy_uj) last_coarse=$(hwmon_read energy1_input)
+	done
+}
+
+fine_readings_are_privileged() {
+	fresh "$1"
+	load "$HINGES"
+	for file in power_uw window_power_uw energy_uj cpu1/power_uw cpu1/region; do
+		refuses "not permitted" as-user none cat $FINE/$file
+	done
+	refuses "not permitted" as-user namespace cat $FINE/power_uw
+	says "^[0-9]+$" as-user perfmon cat $FINE/power_uw $FINE/cpu1/power_uw
+	says "^[0-9]+$" as-user none cat "$(hwmon power1_input)" "$(hwmon energy1_input)"
+	refuses "denied" as-user perfmon sh -c "echo 100 >$(hwmon update_interval)"
+	refuses "CAP_PERFMON" as-user net_admin kwatt record --meter none -d 1
+	refuses "CAP_SYS_ADMIN" as-user perfmon kwatt record --meter none -d 1
+	# Utilisation comes only in the stream.
+	says "[0-9] +- +-$" as-user none kwatt watch -d 1
+	says "[0-9]\.[0-9]$" as-user perfmon kwatt watch -d 0.2
+}
+
+hwmon_is_a_rounded_mean_once_an_interval() {
+	fresh "$1"
+	load "$HINGES" --window 20
+	equal "interval" "$(hwmon_read update_interval)" 1000
+	power=$(hwmon power1_input) energy=$(hwmon energy1_input)
+	spin 1 2500 1000 &
+	for _ in $(seq 100); do
+		read -r uw <"$power" && read -r uj <"$energy"
+		echo "$uj" >>energies
+		holds "rounding" "$uw % 10000 == 0 && $uj % 10000 == 0"
+		usleep 10000
+	done
+	wait
+	holds "values in under three seconds" "$(uniq energies | wc -l) <= 4 && $(uniq energies | wc -l) >= 2"
+	sleep 3
+	hwmon_read power1_input >/dev/null
+	sleep 1
+	near "idle again" "$(hwmon_read power1_input)" 4500000 10
+}
+
+each_component_has_a_channel() {
+	fresh notify
+	load "$HINGES"
+	equal "disk" "$(hwmon_read power3_label) $(hwmon_read power3_input)" "disk (uncalibrated) 1500000"
+	near "the sum" $(($(hwmon_read power2_input) + 1500000)) "$(hwmon_read power1_input)" 0.5
+	holds "the disk's energy" "$(hwmon_read energy3_input) > 0"
+	load --default
+	[ ! -e "$(hwmon power2_input)" ]
+}
+
+a_reading_states_its_quality() {
+	fresh "$1"
+	says "uncalibrated" kwatt load --default
+	equal "labels" "$(hwmon_read power1_label), $(hwmon_read energy1_label)" "total (uncalibrated), total (uncalibrated)"
+	says "W \(uncalibrated\)" kwatt status
+	says '"uncalibrated": true' kwatt status --json
+	says "uncalibrated" kwatt watch -d 0.1
+
+	linear_model 1 cpu_util_pct 1 | sed 's/"range": .0, 100/"range": [0, 20/
+		s/"window_ms"/"origin": "a test", "held_out_error_pct": {"unseen": 3.25}, &/' >rated.json
+	load rated.json
+	equal "label" "$(hwmon_read power1_label)" total
+	says "model: +linear \(a test\)" as-user none kwatt status
+	says "3.25% on held-out" kwatt status
+	spin 1 1000
+	sleep 1
+	near "time out of range" "$(kwatt status --json | sed -n 's/.*"out_of_range_pct": \(.*\),/\1/p')" 50 15
+}
+
+an_idle_machine_is_not_woken() {
+	fresh "$1"
+	wakeups() {
+		sleep 5
+		before=$(($(interrupts_on 0) + $(interrupts_on 1) + $(interrupts_on 2) + $(interrupts_on 3)))
+		sleep 60
+		echo $(($(interrupts_on 0) + $(interrupts_on 1) + $(interrupts_on 2) + $(interrupts_on 3) - before))
+	}
+	without=$(wakeups)
+	load "$HINGES" --window 20
+	with=$(wakeups)
+	echo "interrupts in a minute: $without without a model, $with with one"
+	# A timer for these windows would add 3000, and one for each second 60.
+	holds "wake-ups" "$with < $without + 50"
+}
+
+a_recording_keeps_its_rows_and_the_old_file() {
+	fresh notify
+	echo old >run.csv
+	refuses "own estimate" kwatt record --meter "$(hwmon power1_input)" -o run.csv
+	refuses "choose a meter" kwatt record --meter kwatt -o run.csv
+	equal "the old file" "$(cat run.csv)" old
+	echo 7000000 >power1_input
+	refuses "gives no reading" kwatt record --meter ./power1_input --window 100 --workload '=a,"b' -o run.csv -- \
+		sh -c 'usleep 450000; rm power1_input; sleep 5'
+	says "^[0-9.]+,\"'=a,\"\"b\",[0-9]+,cpu,[0-9.]+,[0-9]+,7," cat run.csv
+}
+
+in_each_mode with_no_model_there_is_no_number
+in_each_mode power_stays_inside_the_bounds
+in_each_mode energy_never_falls_across_swaps
+in_each_mode fine_readings_are_privileged
+in_each_mode hwmon_is_a_rounded_mean_once_an_interval
+in_each_mode a_reading_states_its_quality
+in_each_mode an_idle_machine_is_not_woken
+run_test each_component_has_a_channel
+run_test a_recording_keeps_its_rows_and_the_old_file
+finish

@@ -1,0 +1,37 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The main job on real input: train on half of a board's trace, and replay the rest through the kernel.
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# shellcheck disable=SC2016
+sysfs_gives_what_predict_gives_on_a_real_trace() {
+	need_trace a15-powmon.csv
+	awk 'NR == 1 || (NR + int(NR / 60)) % 2' "$trace" >training.csv
+	awk 'NR == 1 || (!((NR + int(NR / 60)) % 2) && n++ % 5 == 0)' "$trace" >replayed.csv
+	kwatt train training.csv -o model.json >/dev/null
+	khz=$(over replayed.csv '{ print v("freq_khz") }' | sort -nu | paste -sd,)
+	equal "P-states" "$(tr , '\n' <<<"$khz" | wc -l)" 9
+	events=$(head -n 1 replayed.csv | tr , '\n' | awk 'NR > 3 { printf "--event %s=rig/event=%d/ ", $1, NR }')
+
+	"$top/scripts/vm" --cpus 2 --icount=4 --rig "khz=$khz slots=9" --share "$PWD" -- "cd $PWD
+		modprobe cpufreq_userspace
+		echo userspace >/sys/devices/system/cpu/cpufreq/policy0/scaling_governor
+		echo 100 >\$(echo /sys/devices/platform/kwatt/hwmon/*)/update_interval
+		kwatt load model.json --window 20 $events >/dev/null 2>&1
+		spin 1 1000000 &
+		echo hwmon,window,tick
+		taskset 1 replay replayed.csv" >sysfs.csv
+	with_estimates model.json replayed.csv | paste -d, - sysfs.csv >all.csv
+	read -r rows hwmon window tick error < <(over all.csv '
+		function off(a, b) { return 100 * (a > b ? a - b : b - a) / b }
+		function worst(name) { e = off(v(name), v("watts_estimate")); if (e > most[name]) most[name] = e }
+		{ worst("hwmon"); worst("window"); worst("tick"); error += off(v("window"), v("watts")) }
+		END { print NR - 1, most["hwmon"] + 0, most["window"] + 0, most["tick"] + 0, error / (NR - 1) }')
+	echo "$rows rows; furthest from predict: hwmon $hwmon%, window $window%, tick $tick%"
+	echo "mean error against the measured watts: $error%"
+	holds "agreement" "$rows >= 200 && $hwmon < 0.5 && $window < 0.5 && $tick < 0.5"
+}
+
+run_test sysfs_gives_what_predict_gives_on_a_real_trace
+finish

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The integer evaluator against the model's formula in floating point, on seeded random models. */
+
+#include <kwatt/evaluate.h>
+
+#include "fit/mixed.h"
+#include "tap.h"
+
+#define NR_FEATURES 6
+
+static GRand *dice;
+
+static double between(double low, double high)
+{
+	return g_rand_double_range(dice, low, high);
+}
+
+static double value_in(const struct model *model, guint feature)
+{
+	const double *range = item(model->features, feature, feature)->range;
+
+	return between(range[0], range[1]);
+}
+
+static void add_random_region(const struct model *model, struct pstate *pstate, double watts)
+{
+	struct region *region = pstate_add_region(pstate, watts);
+
+	for (guint a = 0; a < pstate->axes->len; a++)
+		region->centroid[a] = value_in(model, a);
+	for (int t = 0; t < 12; t++) {
+		struct term term = { between(-watts, watts) / 20 };
+
+		for (int i = 0; i <= t % 2; i++) {
+			struct factor *f = &term.factor[i];
+
+			f->feature = g_rand_int_range(dice, 0, NR_FEATURES);
+			f->shape = g_rand_int_range(dice, KWATT_PLAIN, KWATT_NR_SHAPES);
+			f->knot = f->shape == KWATT_PLAIN ? 0 : value_in(model, f->feature);
+			term.coefficient /= item(model->features, feature, f->feature)->range[1];
+		}
+		g_array_append_val(region->terms, term);
+	}
+}
+
+/* From a 50 mW board to a 5 kW rack, with features in any units. */
+static struct model *random_model(void)
+{
+	struct model *model = model_new("random", "");
+	double watts = pow(10, between(-1.3, 3.7));
+	struct component *component;
+
+	for (int f = 0; f < NR_FEATURES; f++) {
+		double top = pow(10, between(-9, 15));
+
+		model_add_feature(model, (char[]){ 'a' + f, 0 }, f ? 0 : -top, top);
+	}
+	model_add_domain(model, "cpu", NULL);
+	component = model_add_component(model, "cpu", 0);
+	component->bounds[1] = 3 * watts;
+	for (int s = 1; s <= 3; s++) {
+		struct pstate *pstate = component_add_pstate(component, s * 1e6);
+
+		for (guint a = 0; a < 2; a++) {
+			struct axis axis = { a, item(model->features, feature, a)->range[1] * between(0.1, 1) };
+
+			g_array_append_val(pstate->axes, axis);
+		}
+		for (int r = 0; r < 4; r++)
+			add_random_region(model, pstate, watts * between(1, 2));
+	}
+	return model;
+}
+
+static double state_watts(const struct model *model, int state, const double *values)
+{
+	const struct pstate *pstate = item(item(model->components, component, 0)->pstates, pstate, state);
+	const struct region *region = item(pstate->regions, region, nearest_region(pstate, values));
+	double watts = region->intercept;
+
+	for_each_item(term, term, region->terms)
+		watts += term->coefficient * term_basis(term, values);
+	return watts;
+}
+
+static double formula_watts(const struct model *model, double khz, const double *values)
+{
+	double position = CLAMP(khz / 1e6 - 1, 0, 2);
+	int below = MIN(position, 1);
+
+	return state_watts(model, below, values) * (below + 1 - position) +
+	       state_watts(model, below + 1, values) * (position - below);
+}
+
+static double integer_watts(const struct kwatt_tables *m, double khz, const double *values)
+{
+	struct kwatt_row row = { .khz = khz, .share_ppm = KWATT_PPM };
+	struct kwatt_estimate estimate = { 0 };
+
+	for (u32 f = 0; f < kwatt_count(m, KWATT_FEATURES); f++)
+		kwatt_set_input(m, &row, f, llrint(ldexp(values[f], m->features[f].shift)));
+	kwatt_add_row(m, &row, &estimate, NULL);
+	kwatt_finish_estimate(m, &estimate);
+	return estimate.total_uw / 1e6;
+}
+
+static GBytes *open_model(const struct model *model, struct kwatt_tables *tables)
+{
+	GBytes *image = model_quantise(model, NULL, NULL);
+
+	g_assert_nonnull(image);
+	kwatt_open_image(tables, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+	return image;
+}
+
+static void quantising_adds_under_a_twentieth_of_a_percent(void)
+{
+	double worst = 0;
+
+	for (int i = 0; i < 300; i++) {
+		g_autoptr(Model) model = random_model();
+		struct kwatt_tables tables;
+		g_autoptr(GBytes) image = open_model(model, &tables);
+		g_autoptr(Model) restored = model_from_image(&tables);
+
+		for (int row = 0; row < 100; row++) {
+			double values[NR_FEATURES], khz = rint(between(5e5, 3.5e6)), wanted;
+
+			for (int f = 0; f < NR_FEATURES; f++)
+				values[f] = value_in(model, f);
+			wanted = formula_watts(model, khz, values);
+			worst = fmax(worst, fabs(integer_watts(&tables, khz, values) / wanted - 1));
+			expect_near(formula_watts(restored, khz, values), wanted, wanted * 1e-6);
+		}
+	}
+	printf("# at worst %.4f%%\n", 100 * worst);
+	expect(worst < 0.0005, "too far");
+}
+
+/* Whatever still validates must evaluate, inside its bounds. */
+static void a_damaged_image_is_refused_or_harmless(void)
+{
+	g_autoptr(Model) model = random_model();
+	struct kwatt_tables m;
+	g_autoptr(GBytes) image = open_model(model, &m);
+	size_t bytes = g_bytes_get_size(image);
+	int refused = 0, rounds = 20000;
+
+	for (size_t cut = 0; cut < bytes; cut++)
+		expect(kwatt_open_image(&m, g_bytes_get_data(image, NULL), cut), "%zu bytes passed", cut);
+	for (int i = 0; i < rounds; i++) {
+		g_autofree guint32 *words = g_memdup2(g_bytes_get_data(image, NULL), bytes);
+		struct kwatt_row row = { .khz = g_rand_int(dice) >> 10, .share_ppm = KWATT_PPM };
+		struct kwatt_estimate estimate = { 0 };
+		struct kwatt_detail detail = { 0 };
+
+		words[g_rand_int_range(dice, 0, bytes / 4)] = (gint32)g_rand_int(dice) >> i % 32;
+		if (kwatt_open_image(&m, words, bytes)) {
+			refused++;
+			continue;
+		}
+		for (u32 f = 0; f < NR_FEATURES; f++)
+			kwatt_set_input(&m, &row, f, g_rand_boolean(dice) ? G_MAXINT64 : G_MININT64);
+		kwatt_add_row(&m, &row, &estimate, &detail);
+		kwatt_finish_estimate(&m, &estimate);
+		expect(estimate.total_uw >= m.components->min_uw && estimate.total_uw <= m.components->max_uw,
+		       "out of bounds in round %d", i);
+		expect(estimate.out_of_range_ppm == KWATT_PPM, "counted as in range");
+	}
+	expect(refused > rounds / 10 && refused < rounds * 9 / 10, "%d refused", refused);
+}
+
+int main(void)
+{
+	dice = g_rand_new_with_seed(1);
+	run_test(quantising_adds_under_a_twentieth_of_a_percent);
+	run_test(a_damaged_image_is_refused_or_harmless);
+	return tap_finish();
+}
