@@ -333,15 +333,17 @@ static __always_inline bool load_stepped(struct kwatt_cpu *c, u64 now_ns)
 /*
  * Running the work would take an idle CPU out of idle and restart its tick. So
  * a window in which next to nothing happened just goes on, until there is a
- * reader or more to tell. The sampler's @taken is only a hint here.
+ * reader or more to tell.
  */
 static noinline bool worth_a_window(struct kwatt_cpu *c)
 {
 	u64 busy_ns = 0;
 
-	kwatt_for_each_bin(bin, c->group)
-		busy_ns += kwatt_cpu_tally(c, c->tallies, bin)->busy_ns -
-			   data_race(kwatt_cpu_tally(c, c->taken, bin)->busy_ns);
+	kwatt_for_each_bin(bin, c->group) {
+		busy_ns += kwatt_cpu_tally(c, c->tallies, bin)->busy_ns;
+		/* The sampler may be moving this on, which at worst queues the work in vain. */
+		busy_ns -= data_race(kwatt_cpu_tally(c, c->taken, bin)->busy_ns);
+	}
 	return busy_ns >= (is_idle_task(current) ? WORTH_LEAVING_IDLE_NS : TICK_NSEC);
 }
 

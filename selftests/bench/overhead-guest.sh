@@ -27,20 +27,6 @@ beside() {
 	wait $! 2>/dev/null || true
 }
 
-# Slab and vmalloc bytes that the module has asked for and not freed, by the kernel's tracepoints.
-memory_of() {
-	: >$TRACING/trace
-	echo 1 | tee $TRACING/events/kmem/kmalloc/enable $TRACING/events/kmem/kmem_cache_alloc/enable \
-		$TRACING/events/kmem/kfree/enable $TRACING/events/kmem/kmem_cache_free/enable >/dev/null
-	load "$1"
-	sleep 2
-	echo 0 >$TRACING/events/enable
-	awk '{ match($0, /ptr=[0-9a-f]+/); pointer = substr($0, RSTART, RLENGTH) }
-		/free:/ { delete held[pointer] }
-		/alloc:/ && /\[kwatt\]|perf_event_alloc|perf_pmu|pmu_context/ { match($0, /bytes_alloc=[0-9]+/); held[pointer] = substr($0, RSTART + 12, RLENGTH - 12) }
-		END { for (pointer in held) sum += held[pointer]; print sum }' $TRACING/trace
-}
-
 fresh fast
 pin_khz 1800000
 sleep 12
@@ -50,12 +36,15 @@ bare_switch=$(bench-load switch)
 bare_idle=$(bench-load idle)
 
 for model in *.json; do
+	# Or the rig's cycle counter would be used to measure the frequency.
+	[ "$model" = software.json ] && echo 0 >$RIG/slots || echo 4 >$RIG/slots
 	load "$model"
 	echo "${model%.json} $(time_loop)"
 	echo "${model%.json}_switch $(($(bench-load switch) - bare_switch))"
 	echo "${model%.json}_idle $(($(bench-load idle) - bare_idle))"
 	kwatt unload
 done
+echo 4 >$RIG/slots
 
 idle_interrupts() {
 	sleep 5
@@ -79,10 +68,6 @@ load clustered.json
 echo "tasks $(time_loop)"
 kwatt unload
 kill $!
-
-sleep 5
-echo 8192 >$TRACING/buffer_size_kb
-echo "memory $(memory_of clustered.json)"
 
 rmmod kwatt
 modprobe kwatt use_timer=1

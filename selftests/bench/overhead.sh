@@ -43,12 +43,22 @@ show() {
 		{ v[NR] = $1 } END { printf "  %-62s %7.0f  (%.0f to %.0f)\n", label, (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2, v[1], v[NR] }'
 }
 
+figure() {
+	printf '  %-62s %7d\n' "$@"
+}
+
+memory_with() {
+	"$top/scripts/vm" --kernel 6.12 --cpus "$1" --share "$work" -- selftests/bench/memory-guest.sh "$work/models/clustered.json"
+}
+
+one_cpu=$(memory_with 1)
+five_cpus=$(memory_with 5)
 rig_reads=$(awk '$1 == "rig_read" { print 4 * $2 }' run1)
 echo "Instructions for each 4 ms tick, window work included (x86-64, 6.12, median and range of $runs guests)"
 show clustered "kwatt: 9 P-states of 8 clusters, four counters of the rig" "$rig_reads"
 show tasks "  with 500 more tasks" "$rig_reads"
 show timer "  from the fallback timer" "$rig_reads"
-printf '  %-62s %7d\n' "  not in those: the rig's four simulated reads" "$rig_reads"
+figure "  not in those: the rig's four simulated reads" "$rig_reads"
 show software "kwatt: the same on four software counters, all in"
 show lean "a lean loop: sleep 4 ms, read two software counters"
 show perf "perf stat -a -I 4, two software counters"
@@ -60,4 +70,5 @@ echo "Interrupts in an idle minute"
 show idle_without "with no model"
 show idle_with "with the clustered model"
 echo "Bytes"
-show memory "the clustered model on one CPU: image, bins and perf events"
+figure "for each CPU: bins and perf events of the clustered model" $(((five_cpus - one_cpu) / 4))
+figure "for the machine: its image, slopes and sums" $((one_cpu - (five_cpus - one_cpu) / 4))

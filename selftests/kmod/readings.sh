@@ -116,10 +116,12 @@ an_idle_machine_is_not_woken() {
 	}
 	without=$(wakeups)
 	load "$HINGES" --window 20
+	start_tracing kwatt_window
 	with=$(wakeups)
 	echo "interrupts in a minute: $without without a model, $with with one"
-	# A timer for these windows would add 3000, and one for each second 60.
-	holds "wake-ups" "$with < $without + 50"
+	# The kernel's own vary by about 150. A timer for these windows would add 3000.
+	holds "wake-ups" "$with < $without + 250"
+	holds "windows that nobody asked for" "$(traced uw | wc -l) < 15"
 }
 
 a_recording_keeps_its_rows_and_the_old_file() {
