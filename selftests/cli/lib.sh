@@ -13,7 +13,7 @@ generate() {
 
 # Two P-states and four workloads. Power bends in instructions, and noise is noise.
 bent_trace() {
-	generate "${1:-600}" time_s,workload,freq_khz,watts,instructions,noise '
+	generate "$1" time_s,workload,freq_khz,watts,instructions,noise '
 		ghz = 1 + i % 2; x = rand()
 		print i, "w" int(i / 50) % 4, ghz * 1e6, ghz * (5 + 20 * sqrt(x)), int(x * 2e9), rand()'
 }

@@ -78,7 +78,7 @@ a_missing_value_is_not_zero() {
 }
 
 files_join_by_column_name() {
-	bent_trace >whole.csv
+	bent_trace 600 >whole.csv
 	head -n 301 whole.csv >first.csv
 	sed 2,301d whole.csv | awk -F, -v OFS=, '{ print $6, $5, $4, $3, $2, $1 }' >second.csv
 	train whole.csv -o whole.json

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/lib.sh"
 
 clusters_follow_a_bend_and_cfs_drops_noise() {
-	bent_trace >trace.csv
+	bent_trace 600 >trace.csv
 	train trace.csv --method cwspm -o clustered.json
 	train trace.csv --method cwspm --clusters 1 -o straight.json
 	equal "features" "$(jq -c '[.features[].name]' clustered.json)" '["instructions"]'
@@ -51,7 +51,7 @@ isolated_cpus_count_once() {
 }
 
 the_window_is_the_traces() {
-	bent_trace | awk -F, -v OFS=, 'NR > 1 { $1 /= 4 } 1' >trace.csv
+	bent_trace 600 | awk -F, -v OFS=, 'NR > 1 { $1 /= 4 } 1' >trace.csv
 	train trace.csv -o model.json
 	equal "window" "$(jq .window_ms model.json)" 250
 }

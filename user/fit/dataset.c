@@ -13,7 +13,6 @@ static size_t count_missing(const double *values, size_t count)
 {
 	size_t missing = 0;
 
-#pragma omp simd reduction(+ : missing)
 	for (size_t row = 0; row < count; row++)
 		missing += isnan(values[row]) ? 1 : 0;
 	return missing;

@@ -10,18 +10,21 @@
 
 #define PMUS "/sys/bus/event_source/devices"
 
-#define HARDWARE(id)	KWATT_SOURCE_PERF, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
-#define SOFTWARE(id)	KWATT_SOURCE_PERF, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
-#define CACHE(id, op, result) KWATT_SOURCE_PERF, PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##id | \
-	PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+#define PERF(type, config)	{ KWATT_SOURCE_PERF, PERF_TYPE_##type, config }
+#define HARDWARE(id)		PERF(HARDWARE, PERF_COUNT_HW_##id)
+#define SOFTWARE(id)		PERF(SOFTWARE, PERF_COUNT_SW_##id)
+#define CACHE(id, op, result)	PERF(HW_CACHE, PERF_COUNT_HW_CACHE_##id | \
+	PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
 /* Dashes in perf's spellings have become underscores by the time they get here. */
 static const struct known_event {
 	const char *name;
 	const char *alias;
-	__u32 source;
-	__u32 type;
-	__u64 config;
+	struct {
+		__u32 source;
+		__u32 type;
+		__u64 config;
+	};
 } known_events[] = {
 	{ "instructions", NULL, HARDWARE(INSTRUCTIONS) },
 	{ "cycles", "cpu_cycles", HARDWARE(CPU_CYCLES) },
@@ -30,7 +33,7 @@ static const struct known_event {
 	{ "page_faults", "faults", SOFTWARE(PAGE_FAULTS) },
 	{ "context_switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
 	{ "cpu_migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
-	{ "cpu_util_pct", NULL, KWATT_SOURCE_UTIL, 0, 0 },
+	{ "cpu_util_pct", NULL, { KWATT_SOURCE_UTIL } },
 	{ "branches", "branch_instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
 	{ "branch_misses", NULL, HARDWARE(BRANCH_MISSES) },
 	{ "bus_cycles", NULL, HARDWARE(BUS_CYCLES) },
