@@ -18,6 +18,8 @@ spelled() {
 	empty_rows) sed '5i\\n,,,,,\n# a remark' ;;
 	two_headers) sed '1h; 9G' ;;
 	trailing_commas) sed 's/$/,/' ;;
+	label_case) sed '3s/,w/,W/' ;;
+	a_total) sed '$a Total,,1,2,3,4' ;;
 	no_last_newline) head -c -1 ;;
 	remarks) sed '1s/$/,remark/; 2,$s/$/,"a, ""b""\nc"/' ;;
 	dates) awk -F, -v OFS=, 'NR > 1 { $1 = sprintf("2024-05-31 14:%02d:%02d", $1 / 60, $1 % 60) } 1' ;;
@@ -95,7 +97,7 @@ a_long_file_is_read_across_blocks() {
 }
 
 for spelling in crlf cr bom tabs decimal_commas quotes spaces capitals title empty_rows two_headers \
-	trailing_commas no_last_newline remarks dates exponents; do
+	trailing_commas label_case a_total no_last_newline remarks dates exponents; do
 	run_test gives_the_same_model_with $spelling
 done
 run_test bad_cells_are_named_and_nothing_is_lost

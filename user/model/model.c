@@ -154,7 +154,7 @@ int model_find_feature(const struct model *model, const char *name)
 int model_find_domain(const struct model *model, const char *name)
 {
 	for (guint i = 0; i < model->domains->len; i++) {
-		if (!strcmp(item(model->domains, domain, i)->name, name))
+		if (!g_ascii_strcasecmp(item(model->domains, domain, i)->name, name))
 			return i;
 	}
 	return -1;

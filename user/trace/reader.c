@@ -200,7 +200,8 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 
 static guint32 intern(struct labels *labels, struct text cell)
 {
-	char *name = csv_cell_string(cell);
+	g_autofree char *spelling = csv_cell_string(cell);
+	char *name = trace_label_name(spelling);
 	void *id;
 
 	if (g_hash_table_lookup_extended(labels->ids, name, NULL, &id)) {
@@ -360,25 +361,38 @@ static bool check_fields(struct reader *r, GError **error)
 	return true;
 }
 
+/* A spreadsheet's last row may sum up the others. */
+static bool is_summary(const struct reader *r, struct text record)
+{
+	static const char *const words[] = { "total", "totals", "grand total", "average", NULL };
+	g_autofree char *cell = csv_cell_string(csv_cut_cell(&record, r->separator));
+	g_autofree char *word = trace_label_name(cell);
+
+	return g_strv_contains(words, word);
+}
+
 static bool read_file(struct reader *r, GError **error)
 {
 	size_t first_row = r->trace->nr_rows;
 
 	while (!csv_at_end(&r->csv)) {
 		struct csv_record *records;
-		size_t skipped = 0;
+		size_t skipped = 0, count;
 
 		if (!csv_next_block(&r->csv, error))
 			return false;
-		if (!r->csv.records->len)
+		count = r->csv.records->len;
+		if (!count)
 			continue;
 		records = (struct csv_record *)r->csv.records->data;
 		if (!r->header) {
-			skipped = find_header(records, r->csv.records->len) + 1;
+			skipped = find_header(records, count) + 1;
 			if (!read_header(r, &records[skipped - 1], error))
 				return false;
 		}
-		if (!read_records(r, records + skipped, r->csv.records->len - skipped, error))
+		if (csv_at_end(&r->csv) && count > skipped && is_summary(r, records[count - 1].text))
+			count--;
+		if (!read_records(r, records + skipped, count - skipped, error))
 			return false;
 	}
 	if (r->trace->nr_rows == first_row)

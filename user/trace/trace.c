@@ -54,10 +54,19 @@ void trace_free(struct trace *trace)
 	g_free(trace);
 }
 
+/* One form for all the ways to type the same letters. */
+char *trace_label_name(const char *spelling)
+{
+	g_autofree char *valid = g_utf8_make_valid(spelling, -1);
+	g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_ALL_COMPOSE);
+
+	return g_strstrip(g_utf8_strdown(normal, -1));
+}
+
 /* Lower case, with underscores between words. A perf event such as cpu/mem-loads/ keeps its dash. */
 char *trace_column_name(const char *spelling)
 {
-	char *name = g_strstrip(g_utf8_strdown(spelling, -1));
+	char *name = trace_label_name(spelling);
 
 	return strchr(name, '/') ? name : g_strdelimit(name, " -\t\r\n", '_');
 }

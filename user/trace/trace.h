@@ -50,6 +50,7 @@ void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
 struct column *trace_column(const struct trace *trace, const char *name);
+char *trace_label_name(const char *spelling);
 char *trace_column_name(const char *spelling);
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
 bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
