@@ -13,7 +13,7 @@ CROSS_CFLAGS := --sysroot=$(SYSROOT) -idirafter $(SYSROOT)/usr/include/$(notdir 
 CROSS_LIBS := -Wl,-rpath-link=$(LIBDIR):$(LIBDIR)/openblas-openmp:$(subst /usr/lib/,/lib/,$(LIBDIR))
 endif
 
-ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -fopenmp \
+ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -fopenmp -fno-math-errno -fno-trapping-math \
 	-Iinclude -Iuser $(CROSS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS) $(CFLAGS)
 LIBS = -Wl,--as-needed $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
@@ -65,6 +65,9 @@ $(BUILD)/guest/%: $(BUILD)/obj/selftests/guest/%.o $(BUILD)/libkwatt.a
 	$(link)
 
 $(BUILD)/unit/%: $(BUILD)/obj/selftests/unit/%.o $(BUILD)/libkwatt.a
+	$(link)
+
+$(BUILD)/bench/%: $(BUILD)/obj/selftests/bench/%.o $(BUILD)/libkwatt.a
 	$(link)
 
 $(BUILD)/libkwatt.a: $(call objects,$(LIBRARY_SOURCES))

@@ -30,8 +30,8 @@
 
 /* Shorter stretches merge into the next, which bounds the cost of rapid idling. */
 #define MIN_SAMPLE_NS	(50 * NSEC_PER_USEC)
-/* Over less than this, reading the clocks at slightly different times would show. */
-#define MIN_MEASURE_NS	(200 * NSEC_PER_USEC)
+/* Of the reference clock. Over fewer, reading two clocks a moment apart would show. */
+#define MIN_MEASURE_COUNTS 200000
 #define WORTH_LEAVING_IDLE_NS (32 * NSEC_PER_MSEC)
 
 static DEFINE_PER_CPU(struct kwatt_cpu __rcu *, running);
@@ -132,6 +132,24 @@ void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns)
 	atomic64_add(kwatt_drift(bin, khz, until_ns - booked_ns), &sleep->drift);
 }
 
+/*
+ * 0 if there is no policy, or one with no governor: then the hardware picks the
+ * frequency, and the driver leaves @cur at the minimum.
+ */
+u32 kwatt_cpu_policy_khz(int cpu)
+{
+	struct cpufreq_policy *policy = cpufreq_cpu_get(cpu);
+	u32 khz;
+
+	if (!policy)
+		return 0;
+	down_read(&policy->rwsem);
+	khz = policy->governor ? policy->cur : 0;
+	up_read(&policy->rwsem);
+	cpufreq_cpu_put(policy);
+	return min(khz, KWATT_MAX_KHZ);
+}
+
 /* The cpufreq core serialises the reports for one CPU. */
 void kwatt_cpu_report_khz(int cpu, u32 khz)
 {
@@ -184,27 +202,33 @@ static __always_inline u32 read_clock(struct kwatt_cpu *c, u64 now_ns, u64 *cycl
 	return NSEC_PER_MSEC;
 }
 
-/* The mean frequency while awake since the last sample, or 0. */
-static __always_inline u32 measure_khz(struct kwatt_cpu *c, u64 now_ns, u64 busy_ns)
+/* The mean frequency while awake, or 0 until short bursts have added up to enough. */
+static __always_inline u32 measure_khz(struct kwatt_cpu *c, u64 now_ns)
 {
-	u64 cycles, reference, cycles_run;
+	u64 cycles, reference;
 	u32 reference_khz = read_clock(c, now_ns, &cycles, &reference);
-	s64 reference_run = reference - c->clock_reference;
+	u64 cycles_run = c->cycles_run + cycles - c->clock_cycles;
+	s64 reference_run = c->reference_run + reference - c->clock_reference;
 
-	cycles_run = cycles - c->clock_cycles;
 	c->clock_cycles = cycles;
 	c->clock_reference = reference;
-
-	/* In an interrupt that ends a sleep, the stretch includes the sleep. */
-	if (busy_ns < MIN_MEASURE_NS || reference_run < (s64)MIN_MEASURE_NS / 2 || c->asleep)
+	/* In an interrupt that ends a sleep, elapsed time includes the sleep. MPERF does not. */
+	if (unlikely(c->asleep) && c->plan->clock == KWATT_CLOCK_CYCLES)
 		return 0;
+	if (unlikely(reference_run < (s64)MIN_MEASURE_COUNTS)) {
+		c->cycles_run = cycles_run;
+		c->reference_run = reference_run;
+		return 0;
+	}
+	c->cycles_run = 0;
+	c->reference_run = 0;
 	return min_t(u64, div64_u64(cycles_run * reference_khz, reference_run), KWATT_MAX_KHZ);
 }
 
 /* The frequency of the stretch from @from_ns, which a report may have split. */
-static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now_ns, u64 busy_ns)
+static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now_ns)
 {
-	u32 khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns, busy_ns) : 0;
+	u32 khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns) : 0;
 	u64 reported_ns = READ_ONCE(c->reported_ns);
 
 	if (khz) {
@@ -238,7 +262,7 @@ static __always_inline u32 book_counts(struct kwatt_cpu *c, u64 now_ns)
 	u64 from_ns = atomic64_xchg_relaxed(&c->booked_ns, now_ns);
 	/* Another CPU's clock may run a little ahead, and the sampler skips bins with no time. */
 	u64 ns = max_t(s64, now_ns - from_ns, 1);
-	u32 khz = stretch_khz(c, from_ns, now_ns, busy_ns);
+	u32 khz = stretch_khz(c, from_ns, now_ns);
 	struct kwatt_tally *tally;
 
 	if (unlikely((khz ?: KWATT_MAX_KHZ) - c->bin->from_khz >= c->bin->width_khz)) {
@@ -347,6 +371,15 @@ static noinline bool worth_a_window(struct kwatt_cpu *c)
 	return busy_ns >= (is_idle_task(current) ? WORTH_LEAVING_IDLE_NS : TICK_NSEC);
 }
 
+/* Behind a real-time task the work could starve, with the sampler's lock held. */
+static noinline void call_sampler(struct kwatt_cpu *c)
+{
+	if (current->prio < MAX_RT_PRIO || !housekeeping_cpu(c->cpu, HK_TYPE_DOMAIN))
+		queue_work(system_unbound_wq, c->plan->unbound_work);
+	else
+		schedule_work(c->plan->work);
+}
+
 void kwatt_cpu_tick(void)
 {
 	struct kwatt_cpu *c = local_state();
@@ -361,7 +394,7 @@ void kwatt_cpu_tick(void)
 	/* Once the sampler has seen a loss, it stops this CPU and the calls end. */
 	if (!sample(c, now_ns, TICK_NSEC / 4) || load_stepped(c, now_ns) ||
 	    (unlikely(now_ns >= READ_ONCE(c->plan->deadline_ns)) && worth_a_window(c)))
-		schedule_work(c->plan->work);
+		call_sampler(c);
 	WRITE_ONCE(c->slept, c->asleep);
 }
 
@@ -481,9 +514,8 @@ void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
 		return;
 	if (next) {
 		next->step_uw = next->group->max_uw / (8 * next->group->nr_present) + 1;
-		next->reported_khz = min(cpufreq_quick_get(cpu), KWATT_MAX_KHZ);
+		next->reported_khz = kwatt_cpu_policy_khz(cpu);
 		next->khz = next->reported_khz;
-		next->in_window = true;
 	}
 
 	if (kwatt_cpu_is_isolated(cpu))
@@ -493,7 +525,7 @@ void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
 
 	/* Once more, for a change that came just before the switch. */
 	if (next)
-		kwatt_cpu_report_khz(cpu, cpufreq_quick_get(cpu));
+		kwatt_cpu_report_khz(cpu, kwatt_cpu_policy_khz(cpu));
 }
 
 bool kwatt_cpu_is_running(const struct kwatt_cpu *c)

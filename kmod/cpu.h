@@ -58,6 +58,8 @@ struct kwatt_cpu {
 	u64 step_uw;
 	u64 clock_cycles;	/* where the next frequency measurement starts */
 	u64 clock_reference;
+	u64 cycles_run;		/* and what it carries over from short bursts */
+	s64 reference_run;
 
 	atomic64_t booked_ns;	/* all time up to here is in a bin */
 	u32 khz;		/* measured or reported, whichever came last */
@@ -68,7 +70,7 @@ struct kwatt_cpu {
 
 	/* The sampler's own, under its lock. */
 	void *taken;		/* @tallies as of the last window */
-	bool in_window;		/* it has run since then */
+	bool in_window;		/* it was running when this window began */
 	u32 isolated_busy_ppm;	/* in the last window */
 
 	struct kwatt_slot slots[];
@@ -103,6 +105,7 @@ u64 kwatt_cpu_idle_ns(int cpu);
 /* In process context. */
 void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next);
 bool kwatt_cpu_is_running(const struct kwatt_cpu *c);
+u32 kwatt_cpu_policy_khz(int cpu);
 void kwatt_cpu_sample_local(void);
 
 /* In any context but NMI. */

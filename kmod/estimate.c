@@ -33,6 +33,8 @@ static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *gr
 
 		if (f->event.source == KWATT_SOURCE_UTIL)
 			value = kwatt_scale(sample->util_ppm, 100, KWATT_PPM, f->shift);
+		else if (f->event.source == KWATT_SOURCE_KHZ)
+			value = kwatt_scale(sample->khz, 1, 1, f->shift);
 		else
 			value = kwatt_scale(NSEC_PER_SEC, sample->counts[plan->feature_slot[i]],
 					    sample->span_ns, f->shift);
@@ -67,19 +69,18 @@ static void publish_slopes(const struct kwatt_plan *plan, const struct kwatt_gro
 	slopes->pstate = detail.pstate;
 	slopes->region = detail.region;
 	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
-		int shift = m->features[i].shift - KWATT_INPUT_BITS;
-		u32 slot = plan->feature_slot[i];
-		s64 slope;
+		const struct kwatt_feature *f = &m->features[i];
+		int shift = f->shift - KWATT_INPUT_BITS;
 
-		if (m->features[i].event.source == KWATT_SOURCE_UTIL) {
-			slope = kwatt_scale(detail.slopes[i], 100, 1, shift);
-			slopes->busy_uw += div_s64(slope, group->nr_present);
-			unexplained_uw -= kwatt_scale(slope, sample->util_ppm, KWATT_PPM, 0);
-		} else {
-			slope = kwatt_scale(detail.slopes[i], NSEC_PER_SEC, 1, shift);
-			slopes->count_fj[slot] += slope;
-			unexplained_uw -= kwatt_scale(slope, sample->counts[slot], sample->span_ns, 0);
-		}
+		/* At a clip, more of the input changes nothing. */
+		if (f->event.source == KWATT_SOURCE_KHZ || row.inputs[i] == f->clip_max)
+			continue;
+		if (f->event.source == KWATT_SOURCE_UTIL)
+			slopes->busy_uw += kwatt_scale(detail.slopes[i], 100, group->nr_present, shift);
+		else
+			slopes->count_fj[plan->feature_slot[i]] +=
+				kwatt_scale(detail.slopes[i], NSEC_PER_SEC, 1, shift);
+		unexplained_uw -= kwatt_scale(detail.slopes[i], max(row.inputs[i], 0), 1, -KWATT_INPUT_BITS);
 	}
 	if (sample->util_ppm >= MIN_UTIL_PPM)
 		slopes->busy_uw += kwatt_scale(unexplained_uw, KWATT_PPM,
@@ -91,11 +92,14 @@ static void publish_slopes(const struct kwatt_plan *plan, const struct kwatt_gro
 }
 
 static u64 evaluate(const struct kwatt_plan *plan, const struct kwatt_group *group,
-		    const struct kwatt_sample *sample, struct kwatt_estimate *estimate)
+		    const struct kwatt_sample *sample, struct kwatt_history *history,
+		    struct kwatt_estimate *estimate)
 {
 	const struct kwatt_tables *m = &plan->model->tables;
 
 	fill_row(plan, group, sample);
+	if (history)
+		kwatt_recall(m, history, &row);
 	memset(detail.slopes, 0, kwatt_count(m, KWATT_FEATURES) * sizeof(detail.slopes[0]));
 	return kwatt_add_row(m, &row, estimate, &detail);
 }
@@ -113,23 +117,33 @@ void kwatt_estimate_prepare(struct kwatt_plan *plan)
 				.counts = no_counts,
 			};
 
-			bin->idle_uw = evaluate(plan, group, &idle, &unused);
+			bin->idle_uw = evaluate(plan, group, &idle, NULL, &unused);
 			publish_slopes(plan, group, bin, &idle, bin->idle_uw);
 		}
 	}
 }
 
-void kwatt_estimate_sums(struct kwatt_plan *plan, struct kwatt_estimate *estimate)
+/*
+ * The sums are those of a window of @window_ns, which becomes history. With 0 they
+ * are one tick's, and the estimate is what the model gives if that load lasts.
+ */
+void kwatt_estimate_sums(struct kwatt_plan *plan, u64 window_ns, struct kwatt_estimate *estimate)
 {
 	struct kwatt_sample sample;
 
 	memset(estimate, 0, sizeof(*estimate));
 	kwatt_for_each_group(group, plan) {
+		struct kwatt_history *history = window_ns ? group->history : NULL;
+
+		if (window_ns > KWATT_GAP_WINDOWS * plan->window_ns)
+			history->known = false;
 		kwatt_for_each_bin(bin, group) {
 			if (kwatt_tally_sample(group, bin, &sample))
 				publish_slopes(plan, group, bin, &sample,
-					       evaluate(plan, group, &sample, estimate));
+					       evaluate(plan, group, &sample, history, estimate));
 		}
+		if (history)
+			kwatt_remember(&plan->model->tables, history);
 	}
 	kwatt_finish_estimate(&plan->model->tables, estimate);
 }
@@ -146,7 +160,7 @@ static u64 isolated_uw(const struct kwatt_cpu *c, const struct kwatt_bin *bin)
 		.counts = no_counts,
 	};
 
-	evaluate(c->plan, c->group, &sample, &estimate);
+	evaluate(c->plan, c->group, &sample, NULL, &estimate);
 	kwatt_finish_estimate(&c->plan->model->tables, &estimate);
 	return estimate.isolated_uw;
 }

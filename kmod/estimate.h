@@ -15,7 +15,7 @@ struct kwatt_cpu_reading {
 
 /* All of these need the sampler's lock, and a plan with a model. */
 void kwatt_estimate_prepare(struct kwatt_plan *plan);
-void kwatt_estimate_sums(struct kwatt_plan *plan, struct kwatt_estimate *estimate);
+void kwatt_estimate_sums(struct kwatt_plan *plan, u64 window_ns, struct kwatt_estimate *estimate);
 void kwatt_estimate_cpu(struct kwatt_cpu *c, u64 now_ns, struct kwatt_cpu_reading *reading);
 
 #endif /* KWATT_ESTIMATE_H */

@@ -150,14 +150,20 @@ static void on_frequency(void *data, unsigned int khz, unsigned int cpu)
 	kwatt_cpu_report_khz(cpu, khz);
 }
 
-/* A driver that comes or goes makes no transition. */
-static int on_policy(struct notifier_block *block, unsigned long event, void *data)
+static void read_policies(struct work_struct *work)
 {
-	struct cpufreq_policy *policy = data;
 	int cpu;
 
-	for_each_cpu(cpu, policy->related_cpus)
-		kwatt_cpu_report_khz(cpu, event == CPUFREQ_CREATE_POLICY ? policy->cur : 0);
+	for_each_possible_cpu(cpu)
+		kwatt_cpu_report_khz(cpu, kwatt_cpu_policy_khz(cpu));
+}
+
+static DECLARE_WORK(policy_work, read_policies);
+
+/* A driver that comes or goes makes no transition, and tells us before it knows the frequency. */
+static int on_policy(struct notifier_block *block, unsigned long event, void *data)
+{
+	schedule_work(&policy_work);
 	return NOTIFY_OK;
 }
 
@@ -192,6 +198,7 @@ unhook_idle:
 void kwatt_hooks_detach(void)
 {
 	cpufreq_unregister_notifier(&policy_notifier, CPUFREQ_POLICY_NOTIFIER);
+	cancel_work_sync(&policy_work);
 	detach_tick();
 	unregister_trace_cpu_frequency(on_frequency, NULL);
 	unregister_trace_cpu_idle(on_idle, NULL);

@@ -20,6 +20,7 @@
 struct client {
 	struct list_head link;
 	u32 portid;
+	struct sock *socket;	/* of the request in hand */
 	struct kwatt_model *upload;
 	u32 uploaded_bytes;
 	struct kwatt_stream *stream;
@@ -27,6 +28,7 @@ struct client {
 };
 
 static DEFINE_MUTEX(clients_lock);
+static DEFINE_SPINLOCK(list_lock);	/* a change to @clients takes both, and a search either */
 static LIST_HEAD(clients);
 static struct genl_family family;
 
@@ -50,7 +52,9 @@ static struct client *get_client(u32 portid)
 	client = kzalloc(sizeof(*client), GFP_KERNEL);
 	if (client) {
 		client->portid = portid;
+		spin_lock(&list_lock);
 		list_add(&client->link, &clients);
+		spin_unlock(&list_lock);
 	}
 	return client;
 }
@@ -60,7 +64,9 @@ static void free_client(struct client *client)
 	if (client->stream)
 		kwatt_stream_close(client->stream);
 	kwatt_model_free(client->upload);
+	spin_lock(&list_lock);
 	list_del(&client->link);
+	spin_unlock(&list_lock);
 	kfree(client);
 }
 
@@ -71,6 +77,13 @@ static int on_socket_release(struct notifier_block *block, unsigned long event, 
 
 	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC ||
 	    !net_eq(socket->net, &init_net))
+		return NOTIFY_DONE;
+
+	/* Every generic netlink socket closes through here, and must not wait for a load. */
+	spin_lock(&list_lock);
+	client = find_client(socket->portid);
+	spin_unlock(&list_lock);
+	if (!client)
 		return NOTIFY_DONE;
 
 	mutex_lock(&clients_lock);
@@ -96,7 +109,7 @@ static int check_capability(struct sk_buff *skb, struct genl_info *info, bool ch
 	return -EPERM;
 }
 
-static int run_for_client(struct genl_info *info,
+static int run_for_client(struct sk_buff *skb, struct genl_info *info,
 			  int (*run)(struct client *client, struct genl_info *info))
 {
 	struct client *client;
@@ -104,8 +117,10 @@ static int run_for_client(struct genl_info *info,
 
 	mutex_lock(&clients_lock);
 	client = get_client(info->snd_portid);
-	if (client)
+	if (client) {
+		client->socket = NETLINK_CB(skb).sk;
 		err = run(client, info);
+	}
 	if (err)
 		kwatt_set_extack(info->extack, err == -ENOMEM ? "out of memory" : client->why.text);
 	mutex_unlock(&clients_lock);
@@ -188,7 +203,7 @@ static int subscribe(struct client *client, struct genl_info *info)
 
 	if (client->stream)
 		return kwatt_refuse(&client->why, -EALREADY, "this socket has already subscribed");
-	stream = kwatt_stream_open(&family, info, &client->why);
+	stream = kwatt_stream_open(&family, client->socket, info, &client->why);
 	if (!IS_ERR(stream))
 		client->stream = stream;
 	return PTR_ERR_OR_ZERO(stream);
@@ -196,19 +211,19 @@ static int subscribe(struct client *client, struct genl_info *info)
 
 static int load_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(info, load);
+	return check_capability(skb, info, true) ?: run_for_client(skb, info, load);
 }
 
 static int unload_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(info, unload);
+	return check_capability(skb, info, true) ?: run_for_client(skb, info, unload);
 }
 
 /* Asking for counters changes what runs on every tick. */
 static int subscribe_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	return check_capability(skb, info, info->attrs[KWATT_A_EVENTS]) ?:
-	       run_for_client(info, subscribe);
+	       run_for_client(skb, info, subscribe);
 }
 
 struct reply {
@@ -295,6 +310,7 @@ static int put_sampling(struct sk_buff *skb, const struct kwatt_status *status)
 {
 	return nla_put_u32(skb, KWATT_A_WINDOW_MS, status->window_ms) ?:
 	       nla_put_u32(skb, KWATT_A_ISOLATED_CPUS, status->isolated_cpus) ?:
+	       nla_put_u32(skb, KWATT_A_UNCOVERED_CPUS, status->uncovered_cpus) ?:
 	       nla_put_string(skb, KWATT_A_TICK_HOOK, status->tick_hook) ?:
 	       nla_put_string(skb, KWATT_A_FREQUENCY_SOURCE, status->frequency_source);
 }

@@ -227,6 +227,9 @@ static int alloc_buffers(struct kwatt_plan *plan, struct kwatt_group *group)
 {
 	int cpu;
 
+	group->history = kzalloc(sizeof(*group->history), GFP_KERNEL);
+	if (!group->history)
+		return -ENOMEM;
 	kwatt_for_each_bin(bin, group) {
 		bin->slopes = kzalloc(struct_size(bin->slopes, count_fj, plan->nr_slots), GFP_KERNEL);
 		bin->spare = kzalloc(struct_size(bin->spare, count_fj, plan->nr_slots), GFP_KERNEL);
@@ -284,6 +287,7 @@ void kwatt_plan_free(struct kwatt_plan *plan)
 			kfree(bin->sum);
 		}
 		kfree(group->bins);
+		kfree(group->history);
 		free_cpumask_var(group->cpus);
 	}
 	while (plan->nr_slots)

@@ -5,6 +5,7 @@
 #include <linux/cache.h>
 #include <linux/cpumask.h>
 #include <linux/workqueue.h>
+#include <kwatt/evaluate.h>
 
 #include "model.h"
 
@@ -55,6 +56,7 @@ struct kwatt_group {
 	u32 nr_summed;		/* the CPUs whose time is in the bins' sums */
 	u64 total_ns;		/* and that time */
 	u64 max_uw;		/* the most that its components add to their least */
+	struct kwatt_history *history;
 	u32 nr_bins;
 	struct kwatt_bin *bins;
 };
@@ -74,6 +76,7 @@ struct kwatt_plan {
 	u64 deadline_ns;
 	u64 calm_until_ns;
 	struct work_struct *work;
+	struct work_struct *unbound_work;	/* the same, for a CPU that must not run it */
 
 	const struct kwatt_model *model;
 	const struct kwatt_recording *recording;

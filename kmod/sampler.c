@@ -36,6 +36,7 @@ static void settle_work_fn(struct work_struct *work);
 
 static DEFINE_MUTEX(lock);
 static DECLARE_WORK(settle_work, settle_work_fn);
+static DECLARE_WORK(unbound_settle_work, settle_work_fn);
 static RAW_NOTIFIER_HEAD(listeners);
 
 static struct kwatt_model *model;
@@ -97,7 +98,7 @@ static void end_window(bool whole)
 	if (!whole) {
 		kwatt_ledger_skip();
 	} else if (plan->model) {
-		kwatt_estimate_sums(plan, &estimate);
+		kwatt_estimate_sums(plan, window.length_ns, &estimate);
 		kwatt_ledger_book(plan->model, &estimate, window.length_ns);
 		trace_kwatt_window(window.length_ns, estimate.total_uw, estimate.out_of_range_ppm);
 		window.estimated = true;
@@ -154,6 +155,11 @@ static void follow_cpus(void)
 		if (!kwatt_cpu_is_running(c) && !kwatt_plan_open_cpu(plan, cpu, &fault))
 			kwatt_cpu_switch(cpu, c);
 	}
+	/* A window has just ended, so a CPU that is not running has no part in the next. */
+	for_each_possible_cpu(cpu) {
+		if (plan->cpus[cpu])
+			plan->cpus[cpu]->in_window = kwatt_cpu_is_running(plan->cpus[cpu]);
+	}
 	if (fault.text[0])
 		kwatt_ledger_skip();
 	start_window(window_start_ns);
@@ -183,7 +189,7 @@ static u64 estimate_last_tick(void)
 	struct kwatt_estimate estimate;
 
 	kwatt_tally_last_tick(plan, local_clock());
-	kwatt_estimate_sums(plan, &estimate);
+	kwatt_estimate_sums(plan, 0, &estimate);
 	return estimate.total_uw;
 }
 
@@ -258,6 +264,7 @@ static int replan(struct kwatt_model *next_model, const struct kwatt_recording *
 			return err;
 		}
 		next->work = &settle_work;
+		next->unbound_work = &unbound_settle_work;
 		next->deadline_ns = U64_MAX;
 		count_cpus(next);
 		if (next_model)
@@ -336,7 +343,7 @@ int kwatt_sampler_inspect(int (*inspect)(const struct kwatt_status *status, void
 {
 	struct kwatt_status status = {};
 	const char *no_data;
-	int ret;
+	int cpu, ret;
 
 	mutex_lock(&lock);
 	no_data = settle_for_reading();
@@ -349,6 +356,8 @@ int kwatt_sampler_inspect(int (*inspect)(const struct kwatt_status *status, void
 	if (plan) {
 		status.window_ms = div_u64(plan->window_ns, NSEC_PER_MSEC);
 		status.isolated_cpus = isolated_cpus;
+		for_each_cpu(cpu, online)
+			status.uncovered_cpus += !plan->cpus[cpu];
 		status.tick_hook = kwatt_hooks_tick_name();
 		status.frequency_source = frequency_source();
 	}
@@ -479,5 +488,6 @@ void kwatt_sampler_exit(void)
 	mutex_unlock(&lock);
 	cpuhp_remove_state_nocalls(hotplug_state);
 	cancel_work_sync(&settle_work);
+	cancel_work_sync(&unbound_settle_work);
 	free_cpumask_var(online);
 }

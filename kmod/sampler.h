@@ -24,6 +24,7 @@ struct kwatt_status {
 	u32 generation;
 	u32 window_ms;			/* 0 if nothing is sampled */
 	u32 isolated_cpus;
+	u32 uncovered_cpus;		/* online, and in no domain */
 	const char *tick_hook;
 	const char *frequency_source;
 };

@@ -6,6 +6,7 @@
  */
 
 #include <linux/slab.h>
+#include <net/sock.h>
 #include <uapi/kwatt_netlink.h>
 
 #include "sampler.h"
@@ -84,6 +85,9 @@ static int send_window(struct notifier_block *listener, unsigned long event, voi
 	size_t bytes = WINDOW_BYTES;
 	struct sk_buff *skb;
 
+	/* A closed socket gives up its port before we hear of it, and anyone may take that. */
+	if (sock_flag(stream->socket, SOCK_DEAD))
+		return NOTIFY_DONE;
 	/* The plan that ends as a recording starts did not count its events. */
 	if (stream->records && window->plan->recording != &stream->recording)
 		return NOTIFY_DONE;
@@ -143,8 +147,8 @@ static int start_recording(struct kwatt_stream *stream, struct nlattr **attrs,
 	return err;
 }
 
-struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct genl_info *info,
-				       struct kwatt_reason *why)
+struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct sock *socket,
+				       struct genl_info *info, struct kwatt_reason *why)
 {
 	struct kwatt_stream *stream = kzalloc(sizeof(*stream), GFP_KERNEL);
 	int err = 0;
@@ -153,6 +157,7 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 		return ERR_PTR(-ENOMEM);
 	stream->listener.notifier_call = send_window;
 	stream->family = family;
+	stream->socket = socket;
 	stream->portid = info->snd_portid;
 	stream->records = info->attrs[KWATT_A_EVENTS];
 
@@ -164,6 +169,7 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 		kfree(stream);
 		return ERR_PTR(err);
 	}
+	sock_hold(socket);
 	return stream;
 }
 
@@ -177,5 +183,6 @@ void kwatt_stream_close(struct kwatt_stream *stream)
 			pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);
 		someone_records = false;
 	}
+	sock_put(stream->socket);
 	kfree(stream);
 }

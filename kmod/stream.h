@@ -10,13 +10,14 @@
 struct kwatt_stream {
 	struct notifier_block listener;
 	const struct genl_family *family;
+	struct sock *socket;
 	u32 portid;
 	bool records;
 	struct kwatt_recording recording;
 };
 
-struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct genl_info *info,
-				       struct kwatt_reason *why);
+struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct sock *socket,
+				       struct genl_info *info, struct kwatt_reason *why);
 void kwatt_stream_close(struct kwatt_stream *stream);
 
 #endif /* KWATT_STREAM_H */

@@ -8,6 +8,7 @@
  */
 
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/percpu.h>
 #include <linux/sysfs.h>
 
@@ -16,11 +17,17 @@
 
 static DEFINE_PER_CPU(struct kobject *, cpu_directory);
 
+/* sysfs does not tell who opened a file, so a setuid program could be made to read for another. */
+static bool may_read(void)
+{
+	return uid_eq(current_uid(), current_euid()) && perfmon_capable();
+}
+
 static ssize_t show_fine(enum kwatt_fine what, char *buf)
 {
 	u64 value;
 
-	if (!perfmon_capable())
+	if (!may_read())
 		return -EPERM;
 	return kwatt_sampler_read_fine(what, &value) ?: sysfs_emit(buf, "%llu\n", value);
 }
@@ -63,7 +70,7 @@ static ssize_t show_cpu(struct kobject *directory, struct kobj_attribute *attr, 
 	struct kwatt_cpu_reading reading;
 	int cpu;
 
-	if (!perfmon_capable())
+	if (!may_read())
 		return -EPERM;
 	return kstrtoint(kobject_name(directory) + strlen("cpu"), 10, &cpu) ?:
 	       kwatt_sampler_read_cpu(cpu, &reading) ?:

@@ -89,8 +89,7 @@ void kwatt_tally_window(struct kwatt_plan *plan, u64 now_ns)
 
 			if (!c->in_window)
 				continue;
-			c->in_window = kwatt_cpu_is_running(c);
-			if (c->in_window)
+			if (kwatt_cpu_is_running(c))
 				kwatt_cpu_book_sleep(c, now_ns);
 			if (kwatt_cpu_is_isolated(cpu))
 				measure_isolated(c, now_ns);

@@ -17,6 +17,12 @@ json_t *json_number(double value)
 	return value == rint(value) && fabs(value) < 1e15 ? json_integer(value) : json_real(value);
 }
 
+/* A measurement: always with a point, and null if there is none. */
+json_t *json_figure(double value)
+{
+	return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+}
+
 static int append_text(const char *text, size_t bytes, void *out)
 {
 	g_string_append_len(out, text, bytes);

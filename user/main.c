@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The command table, and the exit status: 0 for success, 1 for failure, 2 for wrong usage. */
 
-#include <cblas.h>
 #include <locale.h>
-#include <omp.h>
 
 #include "cmd/cmd.h"
+#include "fit/moments.h"
 
 static const struct command *const commands[] = {
 	&status_command, &watch_command, &load_command, &unload_command, &dump_command,
-	&record_command, &train_command, &predict_command, NULL
+	&record_command, &train_command, &predict_command, &evaluate_command, &compare_command,
+	&select_command, &cluster_command, NULL
 };
 
 static void print_usage(FILE *out)
@@ -30,8 +30,8 @@ static bool parse_options(const struct command *command, int *argc, char ***argv
 	g_set_prgname(program);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, description);
-	if (command->options)
-		g_option_context_add_main_entries(context, command->options, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(command->options) && command->options[i]; i++)
+		g_option_context_add_main_entries(context, command->options[i], NULL);
 	if (!g_option_context_parse(context, argc, argv, error))
 		return false;
 	if (*argc > 1 && !strcmp((*argv)[1], "--")) {
@@ -43,21 +43,13 @@ static bool parse_options(const struct command *command, int *argc, char ***argv
 	return true;
 }
 
-/* Threads work on separate BLAS calls, whose results must not depend on their number. */
-static void keep_blas_serial(void)
-{
-	int threads = omp_get_max_threads();
-
-	openblas_set_num_threads(1);
-	omp_set_num_threads(threads);
-}
-
 static int run(const struct command *command, int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 	int status = 2;
 
 	keep_blas_serial();
+	cmd_show_progress();
 	if (parse_options(command, &argc, &argv, &error)) {
 		status = !command->run(argv + 1, argc - 1, &error);
 		if (!status && (fflush(stdout) || ferror(stdout)))

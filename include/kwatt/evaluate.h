@@ -23,6 +23,17 @@ struct kwatt_row {
 	s32 inputs[KWATT_MAX_FEATURES];
 };
 
+/* One domain's earlier windows. While they are not @known, the present stands in for them. */
+struct kwatt_history {
+	bool known;
+	u32 share_ppm;
+	s32 past[KWATT_MAX_FEATURES];
+	s64 sums[KWATT_MAX_FEATURES];
+};
+
+/* After a gap of more windows than this, the history starts afresh. */
+#define KWATT_GAP_WINDOWS 8
+
 /* Where a row fell in the model, and how the estimate moves there. */
 struct kwatt_detail {
 	u32 pstate;	/* the nearest, in the domain's first component */
@@ -48,6 +59,36 @@ static inline void kwatt_set_input(const struct kwatt_tables *m, struct kwatt_ro
 	if (scaled_value < f->trained_min || scaled_value > f->trained_max)
 		row->out_of_range = true;
 	row->inputs[feature] = kwatt_clamp(scaled_value, f->clip_min, f->clip_max);
+}
+
+/* Swaps the inputs of the features that have a memory for their past, and notes the present. */
+static inline void kwatt_recall(const struct kwatt_tables *m, struct kwatt_history *history,
+				struct kwatt_row *row)
+{
+	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
+		if (!m->features[i].memory)
+			continue;
+		history->sums[i] += (s64)row->inputs[i] * row->share_ppm;
+		if (history->known)
+			row->inputs[i] = history->past[i];
+	}
+	history->share_ppm += row->share_ppm;
+}
+
+/* Ends a window, after kwatt_recall() on each of the domain's rows. */
+static inline void kwatt_remember(const struct kwatt_tables *m, struct kwatt_history *history)
+{
+	for (u32 i = 0; history->share_ppm && i < kwatt_count(m, KWATT_FEATURES); i++) {
+		s64 memory = m->features[i].memory;
+
+		if (!memory)
+			continue;
+		history->past[i] += (history->sums[i] / history->share_ppm - history->past[i]) /
+				    (history->known ? memory : 1);
+		history->sums[i] = 0;
+	}
+	history->known = history->share_ppm;
+	history->share_ppm = 0;
 }
 
 static inline s64 kwatt_factor_value(const struct kwatt_factor *f, const s32 *inputs)

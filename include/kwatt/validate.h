@@ -89,8 +89,8 @@ static inline const char *kwatt_check_feature(const struct kwatt_tables *m, u32 
 {
 	const struct kwatt_feature *f = &m->features[index];
 
-	if (f->reserved)
-		return "a feature's reserved field is not zero";
+	if (f->memory > KWATT_MAX_MEMORY)
+		return "a feature may remember up to 1024 windows";
 	if (f->shift < -KWATT_MAX_INPUT_SHIFT || f->shift > KWATT_MAX_INPUT_SHIFT ||
 	    !kwatt_fits(f->clip_min, KWATT_INPUT_BITS) ||
 	    !kwatt_fits(f->clip_max, KWATT_INPUT_BITS))

@@ -21,6 +21,7 @@
 #define KWATT_MAX_TERMS		256	/* in one region */
 #define KWATT_MAX_KHZ		20000000U
 #define KWATT_MAX_UW		100000000000ULL
+#define KWATT_MAX_MEMORY	1024
 #define KWATT_MIN_WINDOW_MS	20
 #define KWATT_MAX_WINDOW_MS	1000
 
@@ -66,6 +67,7 @@ enum kwatt_source {
 	KWATT_SOURCE_NONE,	/* known from traces only: the kernel refuses it */
 	KWATT_SOURCE_PERF,	/* a per-CPU perf event, counted each second */
 	KWATT_SOURCE_UTIL,	/* busy time, as a percentage of the domain's CPUs */
+	KWATT_SOURCE_KHZ,	/* the frequency */
 	KWATT_NR_SOURCES
 };
 
@@ -77,7 +79,11 @@ struct kwatt_event {
 	__u64 config[3];
 };
 
-/* A feature's input is its value times 2^shift, clipped. */
+/*
+ * A feature's input is its value times 2^shift, clipped. With a @memory, it is
+ * instead a moving average of that over earlier windows, which each window moves
+ * by 1 / @memory. So 1 gives the previous window.
+ */
 struct kwatt_feature {
 	struct kwatt_event event;
 	__s32 shift;
@@ -85,7 +91,7 @@ struct kwatt_feature {
 	__s32 clip_max;
 	__s32 trained_min;
 	__s32 trained_max;
-	__u32 reserved;
+	__u32 memory;
 };
 
 /* CPUs whose counts are summed together. Domains share no CPU. */

@@ -35,6 +35,7 @@ enum kwatt_attribute {
 	KWATT_A_ERROR_PPM,		/* u32: absent if uncalibrated */
 	KWATT_A_TICK_HOOK,		/* string */
 	KWATT_A_FREQUENCY_SOURCE,	/* string */
+	KWATT_A_UNCOVERED_CPUS,		/* u32: online, and in none of the domains */
 	KWATT_A_ISOLATED_CPUS,		/* u32 */
 	KWATT_A_ISOLATED_PPM,		/* u32: share of energy from their busy time */
 	KWATT_A_OUT_OF_RANGE_PPM,	/* u32: share of time */

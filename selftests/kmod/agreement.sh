@@ -95,8 +95,8 @@ the_tick_has_a_tracepoint_and_files() {
 	near "frequency" "$(fine cpu1/freq_khz)" "$(real_khz 1800000)" 1
 	equal "P-state and region" "$(fine cpu1/pstate) $(fine cpu1/region)" "1 1"
 	wait
-	equal "a sleeping CPU" "$(taskset 1 sh -c "for _ in 1 2 3 4; do usleep 50000; cat $FINE/cpu1/power_uw; done" |
-		sort -n | head -n 1)" 0
+	equal "a sleeping CPU" "$(taskset 1 sh -c "for _ in 1 2 3 4 5 6; do usleep 37000; read -r uw <$FINE/cpu1/power_uw
+		echo \$uw; done" | sort -n | head -n 1)" 0
 }
 
 the_timer_can_stand_in_for_the_tick() {
@@ -121,6 +121,19 @@ the_hook_outlasts_ftrace_enabled() {
 	refuses "busy" sh -c 'echo 0 >/proc/sys/kernel/ftrace_enabled'
 }
 
+# Three CPUs' time taken for four's would read a third too high.
+the_window_after_an_unplug_is_not_inflated() {
+	fresh none
+	set_rates per_second 0,0,0,0,1000000000
+	linear_model 0 spare 1e-9 >model.json
+	load model.json --window 1000
+	start_tracing kwatt_window
+	spin 1 2500 &
+	echo 0 >$CPUS/cpu3/online
+	wait
+	near "the first full window" "$(traced uw | sed -n 2p)" 1000000 5
+}
+
 in_each_mode each_window_has_the_microwatts_of_predict
 in_each_mode energy_agrees_with_one_busy_cpu_under_schedutil
 in_each_mode energy_agrees_with_bursts_between_ticks
@@ -131,4 +144,6 @@ run_test utilisation_sees_bursts_between_ticks fast
 run_test energy_does_not_depend_on_reading_it notify
 run_test the_timer_can_stand_in_for_the_tick fast
 run_test the_hook_outlasts_ftrace_enabled
+# Last, since the CPU cannot come back under --icount.
+run_test the_window_after_an_unplug_is_not_inflated
 finish

@@ -16,6 +16,13 @@ load_two_states() {
 	load states.json
 }
 
+# Of a window that begins after now.
+next_window_uw() {
+	energy_at_boundary >/dev/null
+	energy_at_boundary >/dev/null
+	fine window_power_uw
+}
+
 watts_of_two_states() {
 	calc "$1 < 1e6 ? 10 : $1 > 1.6e6 ? 20 : 10 + ($1 - 1e6) / 6e4"
 }
@@ -47,9 +54,19 @@ the_estimate_is_interpolated_between_states_and_flat_outside() {
 		for cpu in 0 1 2 3; do
 			spin $cpu 30
 		done
-		usleep 250000
-		near "at $khz kHz" "$(fine window_power_uw)" "1e6 * $(watts_of_two_states "$(real_khz $khz)")" 1
+		near "at $khz kHz" "$(next_window_uw)" "1e6 * $(watts_of_two_states "$(real_khz $khz)")" 1
 	done
+}
+
+short_bursts_add_up_to_a_measurement() {
+	fresh skewed shared=0
+	load_two_states
+	pin_khz 1000000 2
+	spin 2 600 20 &
+	usleep 100000
+	taskset 1 sh -c "echo 1800000 | tee $CPUS/cpufreq/policy2/scaling_m[ai][xn]_freq >/dev/null; usleep 300000"
+	near "frequency" "$(fine cpu2/freq_khz)" 1400000 5
+	wait
 }
 
 with_no_pmu_the_report_is_believed() {
@@ -57,8 +74,7 @@ with_no_pmu_the_report_is_believed() {
 	load_two_states
 	says "reported by cpufreq" kwatt status
 	pin_khz 1400000
-	usleep 250000
-	near "power" "$(fine window_power_uw)" 16666667 0.1
+	near "power" "$(next_window_uw)" 16666667 0.1
 }
 
 sleeping_cpus_follow_their_policy() {
@@ -77,8 +93,7 @@ each_policy_has_its_own_state() {
 	pin_khz 1000000
 	pin_khz 1800000 2
 	load_two_states
-	usleep 250000
-	near "one CPU of four in the top state" "$(fine window_power_uw)" 12500000 0.1
+	near "one CPU of four in the top state" "$(next_window_uw)" 12500000 0.1
 }
 
 the_governor_is_not_disturbed() {
@@ -125,6 +140,7 @@ for mode in notify fast; do
 	run_test sleeping_cpus_follow_their_policy $mode
 	run_test each_policy_has_its_own_state $mode
 done
+run_test short_bursts_add_up_to_a_measurement
 run_test the_governor_is_not_disturbed
 run_test with_no_cpufreq_there_is_one_state
 run_test measuring_leaves_a_slot_free

@@ -124,6 +124,9 @@ core_types_have_a_component_each() {
 	agrees_with_predict types.json 'spin 3 300; spin 0 300'
 	sed 's/"0-2"/"0-3"/' types.json >overlap.json
 	refuses "share only some CPUs" kwatt load overlap.json
+	sed 's/"0-2"/"0-1"/' types.json >partial.json
+	load partial.json
+	says "not counted: +1 of the CPUs" kwatt status
 	sed 's/"3"/"4-7"/' types.json >absent.json
 	refuses "wants CPUs 4-7" kwatt load absent.json
 }

@@ -21,7 +21,7 @@ static bool tap_failing;
 } while (0)
 
 #define expect_near(got, wanted, tolerance) \
-	expect(fabs((got) - (wanted)) <= (tolerance), #got " is %.12g, not %.12g", \
+	expect(fabs((double)(got) - (wanted)) <= (tolerance), #got " is %.12g, not %.12g", \
 	       (double)(got), (double)(wanted))
 
 #define run_test(test) tap_run(test, #test)

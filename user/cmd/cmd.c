@@ -1,9 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the commands share. */
 
-#include "cmd/cmd.h"
+#include <unistd.h>
 
+#include "cmd/cmd.h"
+#include "progress.h"
+#include "report/table.h"
+
+#define PROGRESS_STEP_US 100000
+
+gboolean cmd_wants_json;
 volatile sig_atomic_t cmd_interrupted;
+
+static gint64 next_progress_us;
+static bool progress_drawn;
 
 static void note_signal(int number)
 {
@@ -19,14 +29,47 @@ void cmd_catch_signals(void)
 	sigaction(SIGHUP, &action, NULL);
 }
 
-/* Names come from users' files, and must not steer the terminal. Works in place. */
-char *cmd_printable(char *text)
+static void draw_progress(const char *what, double done, double total)
 {
-	for (char *c = text; *c; c++) {
-		if (g_ascii_iscntrl(*c) && *c != '\n')
-			*c = '?';
-	}
-	return text;
+	gint64 now_us = g_get_monotonic_time();
+
+	if (now_us < next_progress_us)
+		return;
+	next_progress_us = now_us + PROGRESS_STEP_US;
+	progress_drawn = true;
+	if (total)
+		fprintf(stderr, "\r%s: %.0f%%\033[K", what, 100 * done / total);
+	else
+		fprintf(stderr, "\r%s: %.0f\033[K", what, done);
+}
+
+/* On a terminal, and only once the work turns out to be long. */
+void cmd_show_progress(void)
+{
+	next_progress_us = g_get_monotonic_time() + 3 * PROGRESS_STEP_US;
+	if (isatty(STDERR_FILENO))
+		progress_shown = draw_progress;
+}
+
+void cmd_clear_progress(void)
+{
+	if (progress_drawn)
+		fputs("\r\033[K", stderr);
+	progress_drawn = false;
+}
+
+/* Prints either @result, or @tables and @summary. Takes over both values. */
+void cmd_show(json_t *result, json_t *tables, const char *summary)
+{
+	g_autofree char *text = cmd_wants_json ? json_to_text(json_incref(result)) :
+						 printable(g_strconcat(summary, "\n", NULL));
+
+	cmd_clear_progress();
+	for (size_t i = 0; !cmd_wants_json && i < json_array_size(tables); i++)
+		table_print(json_array_get(tables, i));
+	fputs(text, stdout);
+	json_decref(result);
+	json_decref(tables);
 }
 
 /* A line on standard error. */
@@ -38,5 +81,6 @@ void cmd_note(const char *format, ...)
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
-	fprintf(stderr, "kwatt: %s\n", cmd_printable(text));
+	cmd_clear_progress();
+	fprintf(stderr, "kwatt: %s\n", printable(text));
 }

@@ -6,12 +6,13 @@
 #include <stdio.h>
 
 #include "fail.h"
+#include "json.h"
 
 struct command {
 	const char *name;
 	const char *operands;
 	const char *summary;
-	const GOptionEntry *options;
+	const GOptionEntry *options[3];	/* its own, and those that it shares */
 	int fewest_operands;
 	int most_operands;
 	/* Gets the operands, ending in NULL, once the options are set. */
@@ -20,14 +21,19 @@ struct command {
 	char *(*describe)(void);
 };
 
-extern const struct command dump_command, load_command, predict_command, record_command,
-	status_command, train_command, unload_command, watch_command;
+extern const struct command cluster_command, compare_command, dump_command, evaluate_command,
+	load_command, predict_command, record_command, select_command, status_command, train_command,
+	unload_command, watch_command;
+
+extern gboolean cmd_wants_json;
 
 /* Set by SIGINT, SIGTERM and SIGHUP, once cmd_catch_signals() has been called. */
 extern volatile sig_atomic_t cmd_interrupted;
 
 void cmd_catch_signals(void);
 void cmd_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
-char *cmd_printable(char *text);
+void cmd_show(json_t *result, json_t *tables, const char *summary);
+void cmd_show_progress(void);
+void cmd_clear_progress(void);
 
 #endif /* KWATT_CMD_H */

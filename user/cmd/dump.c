@@ -27,5 +27,5 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command dump_command = {
-	"dump", "", "Read the running model back from the kernel, as JSON", options, 0, 0, run, NULL
+	"dump", "", "Read the running model back from the kernel, as JSON", { options }, 0, 0, run, NULL
 };

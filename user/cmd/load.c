@@ -7,6 +7,8 @@
 #include "kernel/cpus.h"
 #include "kernel/events.h"
 #include "model/model.h"
+#include "trace/history.h"
+#include "report/table.h"
 
 /* Guesses, for a machine of which nothing is known but its architecture and size. */
 #ifdef __aarch64__
@@ -56,19 +58,23 @@ static bool apply_event_options(struct model *model, GError **error)
 	for (char **option = event_options; option && *option; option++) {
 		g_autofree char *name = NULL;
 		const char *spec;
-		int index;
+		bool used = false;
 
 		if (!event_split_option(*option, &name, &spec, error))
 			return false;
-		index = model_find_feature(model, name);
 		if (!spec)
 			return fail(error, "--event '%s' is not NAME=SPEC", *option);
-		if (index < 0) {
-			cmd_note("the model does not use '%s'", name);
-			continue;
+		for_each_item(feature, feature, model->features) {
+			g_autofree char *base = history_base_name(feature->name);
+
+			if (strcmp(base, name))
+				continue;
+			g_free(feature->event);
+			feature->event = g_strdup(spec);
+			used = true;
 		}
-		g_free(item(model->features, feature, index)->event);
-		item(model->features, feature, index)->event = g_strdup(spec);
+		if (!used)
+			cmd_note("the model does not use '%s'", name);
 	}
 	return true;
 }
@@ -106,13 +112,13 @@ static bool run(char **operands, int count, GError **error)
 		return fail_in(error, "%s is not loaded: ", use_default ? "the default model" : operands[0]);
 
 	if (isnan(model_error_pct(model)))
-		printf("loaded %s (uncalibrated)\n", cmd_printable(model->name));
+		printf("loaded %s (uncalibrated)\n", printable(model->name));
 	else
-		printf("loaded %s (held-out error %.2f%%)\n", cmd_printable(model->name),
+		printf("loaded %s (held-out error %.2f%%)\n", printable(model->name),
 		       model_error_pct(model));
 	return true;
 }
 
 const struct command load_command = {
-	"load", "MODEL | --default", "Make the kernel run a model", options, 0, 1, run, NULL
+	"load", "MODEL | --default", "Make the kernel run a model", { options }, 0, 1, run, NULL
 };

@@ -43,6 +43,7 @@ static bool run(char **operands, int count, GError **error)
 	if (!predictions)
 		return false;
 
+	cmd_clear_progress();
 	puts("watts_estimate,out_of_range");
 	for (size_t window = 0; window < trace->nr_windows; window++) {
 		for_each_row_of(row, trace, window) {
@@ -61,5 +62,5 @@ static bool run(char **operands, int count, GError **error)
 
 const struct command predict_command = {
 	"predict", "MODEL TRACE...", "Print the kernel's estimate for each row of a trace, as CSV",
-	NULL, 2, G_MAXINT, run, NULL
+	{ NULL }, 2, G_MAXINT, run, NULL
 };

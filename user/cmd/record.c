@@ -6,6 +6,7 @@
 #include "cmd/follow.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
+#include "trace/history.h"
 #include "trace/writer.h"
 
 static char *output_path, *meter_name, *workload;
@@ -65,8 +66,14 @@ static bool add_model_events(GArray *events, GError **error)
 
 	if (!image)
 		return link && (refusal->code == ENODATA || fail(error, "%s", refusal->message));
-	for (u32 i = 0; i < kwatt_count(&tables, KWATT_FEATURES); i++)
-		add_event(events, &tables.features[i].event);
+	for (u32 i = 0; i < kwatt_count(&tables, KWATT_FEATURES); i++) {
+		struct kwatt_event event = tables.features[i].event;
+		g_autofree char *base = history_base_name(event.name);
+
+		g_strlcpy(event.name, base, sizeof(event.name));
+		if (event.source != KWATT_SOURCE_KHZ)
+			add_event(events, &event);
+	}
 	if (window_ms && window_ms != (int)tables.image->window_ms)
 		return fail(error, "the running model's window is %u ms: unload it to record with another",
 			    tables.image->window_ms);
@@ -182,5 +189,5 @@ static bool run(char **command, int count, GError **error)
 
 const struct command record_command = {
 	"record", "[-- COMMAND...]", "Record counters beside a meter, as a trace to train on",
-	options, 0, G_MAXINT, run, describe
+	{ options }, 0, G_MAXINT, run, describe
 };

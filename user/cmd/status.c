@@ -6,10 +6,8 @@
 #include "json.h"
 #include "kernel/control.h"
 
-static gboolean as_json;
-
 static const GOptionEntry options[] = {
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON, for scripts", NULL },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
 	{ 0 }
 };
 
@@ -31,12 +29,13 @@ static void print_json(const struct status *s)
 		model = json_pack("{s:s s:s s:b s:o}", "name", s->name, "origin", s->origin,
 				  "uncalibrated", isnan(s->error_pct),
 				  "held_out_error_pct", json_number(s->error_pct));
-	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:o s:o s:s? s:s?}",
+	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s?}",
 				      "watts", json_number(s->total.watts),
 				      "joules", json_number(s->total.joules),
 				      "no_data", or_null(s->no_data), "model", model,
 				      "components", components,
 				      "out_of_range_pct", json_number(s->out_of_range_pct),
+				      "uncovered_cpus", s->uncovered_cpus,
 				      "isolated_cpus", s->isolated_cpus,
 				      "isolated_energy_pct", json_number(s->isolated_pct),
 				      "window_ms", json_number(s->window_ms ? s->window_ms : NAN),
@@ -52,6 +51,8 @@ static void print_reading(const struct status *s)
 		printf("              %g W %s\n", s->components[i].watts, s->components[i].name);
 	printf("energy:       %.10g J\n", s->total.joules);
 	printf("out of range: %.1f%% of the time\n", s->out_of_range_pct);
+	if (s->uncovered_cpus)
+		printf("not counted:  %u of the CPUs, which the model does not cover\n", s->uncovered_cpus);
 	if (s->isolated_cpus)
 		printf("isolated:     %.1f%% of the energy is from the busy time of %u nohz_full CPU%s\n",
 		       s->isolated_pct, s->isolated_cpus, s->isolated_cpus == 1 ? "" : "s");
@@ -82,10 +83,10 @@ static bool run(char **operands, int count, GError **error)
 
 	if (!link || !control_status(link, &status, error))
 		return false;
-	(as_json ? print_json : print_text)(&status);
+	(cmd_wants_json ? print_json : print_text)(&status);
 	return true;
 }
 
 const struct command status_command = {
-	"status", "", "Show the reading, the model behind it, and its quality", options, 0, 0, run, NULL
+	"status", "", "Show the reading, the model behind it, and its quality", { options }, 0, 0, run, NULL
 };

@@ -11,5 +11,5 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command unload_command = {
-	"unload", "", "Stop estimating, and free the counters", NULL, 0, 0, run, NULL
+	"unload", "", "Stop estimating, and free the counters", { NULL }, 0, 0, run, NULL
 };

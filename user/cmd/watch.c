@@ -99,5 +99,5 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command watch_command = {
-	"watch", "", "Print the estimate as it changes", options, 0, 0, run, NULL
+	"watch", "", "Print the estimate as it changes", { options }, 0, 0, run, NULL
 };

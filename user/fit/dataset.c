@@ -57,6 +57,8 @@ static bool choose_features(struct dataset *dataset, char *const *names, GPtrArr
 			g_ptr_array_add(gappy, column->values);
 		}
 	}
+	for (guint i = 0; i < trace->parts->len; i++)
+		g_ptr_array_add(gappy, ((struct column *)trace->parts->pdata[i])->values);
 	return true;
 }
 
@@ -77,13 +79,16 @@ static bool is_complete(const struct trace *trace, size_t window, const GPtrArra
 	return domains == (1U << trace_nr_domains(trace)) - 1;
 }
 
-static void choose_windows(struct dataset *dataset, const GPtrArray *gappy)
+/* @workload is a label's number, or -1 for all. */
+static void choose_windows(struct dataset *dataset, const GPtrArray *gappy, gint64 workload)
 {
 	const struct trace *trace = dataset->trace;
 	size_t first_skipped = 0, skipped = 0;
 
 	dataset->all.windows = g_new(guint32, trace->nr_windows);
 	for (size_t window = 0; window < trace->nr_windows; window++) {
+		if (workload >= 0 && window_label(trace, LABEL_WORKLOAD, window) != workload)
+			continue;
 		if (is_complete(trace, window, gappy))
 			dataset->all.windows[dataset->all.count++] = window;
 		else if (!skipped++)
@@ -97,23 +102,30 @@ static void choose_windows(struct dataset *dataset, const GPtrArray *gappy)
 						trace->line[first_skipped]));
 }
 
-/* @feature_names ends in NULL, or is NULL for all. */
-struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, GError **error)
+static bool find_workload(const struct trace *trace, const char *spelling, gint64 *id, GError **error)
+{
+	g_autofree char *name = trace_label_name(spelling);
+
+	*id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->labels[LABEL_WORKLOAD].ids, name));
+	return *id || fail(error, "%s: no row has the workload '%s'", trace_file_of(trace, 0)->path, name);
+}
+
+/* @feature_names ends in NULL. It and @workload may be NULL, for all. */
+struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, const char *workload,
+			    GError **error)
 {
 	g_autoptr(Dataset) dataset = g_new0(struct dataset, 1);
 	g_autoptr(GPtrArray) gappy = g_ptr_array_new();
 	const char *path = trace_file_of(trace, 0)->path;
+	gint64 workload_id = -1;
 
 	dataset->trace = trace;
 	dataset->features = g_ptr_array_new();
 	dataset->notes = g_ptr_array_new_with_free_func(g_free);
-	if (!trace->watts) {
-		fail(error, "%s: no column 'watts' with the measured power", path);
+	if (!trace_require_watts(trace, error) || !choose_features(dataset, feature_names, gappy, error) ||
+	    (workload && !find_workload(trace, workload, &workload_id, error)))
 		return NULL;
-	}
-	if (!choose_features(dataset, feature_names, gappy, error))
-		return NULL;
-	choose_windows(dataset, gappy);
+	choose_windows(dataset, gappy, workload_id);
 
 	if (!dataset->features->len && !trace->khz)
 		fail(error, "%s: no column of numbers to estimate watts from", path);

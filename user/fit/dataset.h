@@ -18,7 +18,8 @@ typedef struct dataset {
 	GPtrArray *notes;	/* what was left out, and why */
 } Dataset;
 
-struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, GError **error);
+struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, const char *workload,
+			    GError **error);
 void dataset_free(struct dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
 
@@ -30,17 +31,6 @@ static inline double window_watts(const struct trace *trace, size_t window)
 static inline guint32 window_label(const struct trace *trace, enum label label, size_t window)
 {
 	return trace_label(trace, label, trace->window_start[window]);
-}
-
-/* Rows name their domain only where there are several. */
-static inline guint trace_nr_domains(const struct trace *trace)
-{
-	return MAX(trace->labels[LABEL_COMPONENT].names->len - 1, 1);
-}
-
-static inline guint trace_domain(const struct trace *trace, size_t row)
-{
-	return MAX(trace_label(trace, LABEL_COMPONENT, row), 1) - 1;
 }
 
 #endif /* KWATT_DATASET_H */

@@ -40,27 +40,21 @@ static floats *block_of(const struct points *p, size_t block)
 	return &p->blocks[block * (p->dims + 1)];
 }
 
-static struct points standardise(const struct samples *s, const struct moments *m, size_t count,
+/* At most @most of the samples. */
+static struct points standardise(const struct samples *all, const struct moments *m, size_t most,
 				 guint32 seed)
 {
+	g_autoptr(Samples) s = samples_thin(all, most, seed);
+	size_t count = s->count;
 	struct points p = { count, (count + LANES - 1) / LANES, s->nr_features, NULL };
-	g_autofree size_t *rows = count < s->count ? g_new(size_t, count) : NULL;
-	g_autoptr(GRand) rand = rows ? g_rand_new_with_seed(seed) : NULL;
-
-	/* One from each stretch, at random, so that a periodic load cannot hide. */
-	for (size_t i = 0; rows && i < count; i++)
-		rows[i] = (i + g_rand_double(rand)) * s->count / count;
 
 	p.blocks = g_new0(floats, p.nr_blocks * (p.dims + 1));
 #pragma omp parallel for if (count > SUBSAMPLE)
 	for (size_t b = 0; b < p.nr_blocks; b++) {
 		for (size_t i = b * LANES; i < MIN(count, (b + 1) * LANES); i++) {
-			size_t row = rows ? rows[i] : i;
-
 			for (guint d = 0; d < p.dims; d++)
-				block_of(&p, b)[d][i % LANES] = (s->x[d][row] - m->mean[d]) /
-								m->deviation[d];
-			block_of(&p, b)[p.dims][i % LANES] = sample_weight(s, row);
+				block_of(&p, b)[d][i % LANES] = (s->x[d][i] - m->mean[d]) / m->deviation[d];
+			block_of(&p, b)[p.dims][i % LANES] = sample_weight(s, i);
 		}
 	}
 	return p;
@@ -112,24 +106,18 @@ static VECTORISED double assign(const struct points *p, size_t first, size_t end
 /* Returns the sums, for the caller to free. */
 static double *assign_all(const struct points *p, struct solution *s, guint32 *labels)
 {
-	int nr_parts = p->count > SUBSAMPLE ? NR_PARTS : 1;
-	size_t cells = s->k * (p->dims + 1);
-	double *sums = g_new0(double, cells);
+	int nr_parts = CLAMP(p->count / (2 * SUBSAMPLE), 1, NR_PARTS);
+	/* The inertia is last, and then a gap that keeps the parts off each other's cache lines. */
+	size_t inertia = s->k * (p->dims + 1), cells = inertia + 16;
+	double *sums = g_new0(double, nr_parts * cells);
 
-	s->inertia = 0;
-#pragma omp parallel for ordered schedule(static, 1) if (nr_parts > 1)
-	for (int part = 0; part < nr_parts; part++) {
-		g_autofree double *own = g_new0(double, cells);
-		double inertia = assign(p, p->nr_blocks * part / nr_parts,
-					p->nr_blocks * (part + 1) / nr_parts, s, own, labels);
-
-#pragma omp ordered
-		{
-			s->inertia += inertia;
-			for (size_t i = 0; i < cells; i++)
-				sums[i] += own[i];
-		}
-	}
+#pragma omp parallel for schedule(dynamic) if (nr_parts > 1)
+	for (int part = 0; part < nr_parts; part++)
+		sums[part * cells + inertia] = assign(p, p->nr_blocks * part / nr_parts,
+						      p->nr_blocks * (part + 1) / nr_parts, s,
+						      sums + part * cells, labels);
+	add_up_parts(sums, cells, nr_parts);
+	s->inertia = sums[inertia];
 	return sums;
 }
 
@@ -221,24 +209,24 @@ static void seed_centres(const struct points *p, struct solution *s, GRand *rand
 
 static struct solution best_of_starts(const struct points *p, guint k, int starts, guint32 seed)
 {
-	struct solution best = { .inertia = INFINITY };
+	struct solution all[STARTS];
+	int best = 0;
 
-#pragma omp parallel for ordered schedule(static, 1)
+#pragma omp parallel for schedule(dynamic) if (p->count == SUBSAMPLE)
 	for (int start = 0; start < starts; start++) {
 		g_autoptr(GRand) rand = g_rand_new_with_seed(seed * STARTS + start);
-		struct solution s = { k, g_new(float, k * p->dims + 1), 0 };
 
-		seed_centres(p, &s, rand);
-		refine(p, &s, START_TOLERANCE, NULL);
-#pragma omp ordered
-		if (!best.centres || s.inertia < best.inertia) {
-			g_free(best.centres);
-			best = s;
-		} else {
-			g_free(s.centres);
-		}
+		all[start] = (struct solution){ k, g_new(float, k * p->dims + 1), 0 };
+		seed_centres(p, &all[start], rand);
+		refine(p, &all[start], START_TOLERANCE, NULL);
 	}
-	return best;
+	for (int start = 1; start < starts; start++) {
+		bool better = all[start].inertia < all[best].inertia;
+
+		g_free(all[better ? best : start].centres);
+		best = better ? start : best;
+	}
+	return all[best];
 }
 
 /* Keeps the clusters that have members, back in the samples' units. */
@@ -266,7 +254,7 @@ static void keep_occupied(struct clusters *clusters, const struct solution *s,
 struct clusters *kmeans(const struct samples *samples, const struct moments *moments, guint k,
 			guint32 seed)
 {
-	struct points few = standardise(samples, moments, MIN(samples->count, SUBSAMPLE), seed);
+	struct points few = standardise(samples, moments, SUBSAMPLE, seed);
 	struct points all = standardise(samples, moments, samples->count, seed);
 	struct solution s = best_of_starts(&few, k, STARTS, seed);
 	struct clusters *clusters = g_new0(struct clusters, 1);
@@ -288,7 +276,7 @@ struct clusters *kmeans(const struct samples *samples, const struct moments *mom
 guint kmeans_elbow(const struct samples *samples, const struct moments *moments, guint most,
 		   guint32 seed, double *inertia)
 {
-	struct points few = standardise(samples, moments, MIN(samples->count, SUBSAMPLE), seed);
+	struct points few = standardise(samples, moments, SUBSAMPLE, seed);
 	double deepest = 0, whole = 0;
 	guint elbow = 1;
 

@@ -4,7 +4,17 @@
 #include "fit/method.h"
 
 const struct method methods[] = {
-	{ "cwspm", "for each P-state: CFS, k-means, and a line for each cluster", fit_clustered },
+	{ "cwspm", "Piga: pwspm with k-means clusters, and a line for each",
+	  fit_clustered, FREQUENCY_AS_STATE, true },
+	{ "gpm", "Piga: one line for all P-states", fit_line, FREQUENCY_IGNORED, true },
+	{ "pspm", "Piga: a line for each P-state", fit_line, FREQUENCY_AS_STATE, true },
+	{ "wspm", "Piga: pspm for the one --workload", fit_line, FREQUENCY_AS_STATE, true },
+	{ "pwspm", "Piga: wspm on the features that CFS picks", fit_pruned, FREQUENCY_AS_STATE, true },
+	{ "linear", "CHAOS: one line, with the frequency as a feature", fit_line, FREQUENCY_AS_FEATURE },
+	{ "piecewise", "CHAOS: a sum of hinges, by MARS", fit_piecewise, FREQUENCY_AS_FEATURE },
+	{ "quadratic", "CHAOS: MARS with products of two hinges", fit_quadratic, FREQUENCY_AS_FEATURE },
+	{ "switching", "CHAOS: a line for each frequency", fit_line, FREQUENCY_AS_STATE },
+	{ "lasso", "linear, on the features that the L1 path picks", fit_lasso, FREQUENCY_AS_FEATURE },
 	{ 0 }
 };
 

@@ -3,20 +3,29 @@
 #define KWATT_METHOD_H
 
 #include "fit/samples.h"
-#include "model/model.h"
 
 struct fit_options {
 	const struct method *method;
 	int seed;
-	int clusters;		/* 0 to let the elbow choose */
+	int clusters;			/* 0 to let the elbow choose */
+	int most_terms;			/* of MARS's forward pass; 0 to go by the features */
+	gboolean select;		/* choose the features by CHAOS's Algorithm 1 */
+	gboolean previous_frequency;
+	gboolean linear_disk;
 };
+
+enum frequency_use { FREQUENCY_AS_STATE, FREQUENCY_AS_FEATURE, FREQUENCY_IGNORED };
+
+/* Adds the axes and regions of one P-state. */
+typedef void fit_function(const struct samples *samples, const struct fit_options *options,
+			  struct pstate *pstate);
 
 struct method {
 	const char *name;
 	const char *summary;
-	/* Adds the axes and regions of one P-state. */
-	void (*fit)(const struct samples *samples, const struct fit_options *options,
-		    struct pstate *pstate);
+	fit_function *fit;
+	enum frequency_use frequency;
+	bool has_parts;		/* watts_<part> columns become components */
 };
 
 /* The first is the default, and the last has no name. */
@@ -24,7 +33,6 @@ extern const struct method methods[];
 
 const struct method *method_find(const char *name, GError **error);
 
-void fit_clustered(const struct samples *samples, const struct fit_options *options,
-		   struct pstate *pstate);
+fit_function fit_line, fit_pruned, fit_clustered, fit_piecewise, fit_quadratic, fit_lasso;
 
 #endif /* KWATT_METHOD_H */

@@ -6,13 +6,26 @@
 
 #include <cblas.h>
 #include <math.h>
+#include <omp.h>
 
 #include "fit/moments.h"
 
 #define BLOCK_ROWS	256
+/* A part has at least this many rows, and all parts' sums at most this many cells. */
+#define PART_ROWS	2048
+#define PARTS_CELLS	(1 << 22)
 #define SHIFT_SAMPLES	64
 /* A column that varies by less than this share of its level is a constant. */
 #define CONSTANT	1e-11
+
+/* Threads work on separate BLAS calls, whose results must not depend on their number. */
+void keep_blas_serial(void)
+{
+	int threads = omp_get_max_threads();
+
+	openblas_set_num_threads(1);
+	omp_set_num_threads(threads);
+}
 
 static struct moments *moments_new(guint nr_features, size_t count)
 {
@@ -33,16 +46,31 @@ void moments_free(struct moments *moments)
 	g_free(moments);
 }
 
-static const double *variable(const struct samples *s, guint v)
+/* The samples' features, or else terms of them; and then the target. */
+struct variables {
+	const struct samples *samples;
+	const struct term *terms;
+	guint count;
+};
+
+/* @rows values of variable @v, which may be worked out in @room. */
+static inline const double *values_of(const struct variables *vars, guint v, size_t start, size_t rows,
+				      double *room)
 {
-	return v < s->nr_features ? s->x[v] : s->y;
+	if (v == vars->count)
+		return vars->samples->y + start;
+	if (!vars->terms)
+		return vars->samples->x[v] + start;
+	term_values(&vars->terms[v], vars->samples, start, rows, room);
+	return room;
 }
 
 /* Adds to @sums the products of every pair of columns. The last column is the constant 1. */
-static VECTORISED void add_products(const struct samples *s, const double *shift, size_t start,
+static VECTORISED void add_products(const struct variables *vars, const double *shift, size_t start,
 				    size_t end, double *sums)
 {
-	guint size = s->nr_features + 2;
+	const struct samples *s = vars->samples;
+	guint size = vars->count + 2;
 	g_autofree double *block = g_new(double, size * BLOCK_ROWS);
 	double *root = block + (size - 1) * BLOCK_ROWS;
 
@@ -52,7 +80,7 @@ static VECTORISED void add_products(const struct samples *s, const double *shift
 		for (size_t i = 0; i < rows; i++)
 			root[i] = s->weight ? sqrt(s->weight[start + i]) : 1;
 		for (guint v = 0; v + 1 < size; v++) {
-			const double *values = variable(s, v) + start;
+			const double *values = values_of(vars, v, start, rows, block + v * BLOCK_ROWS);
 
 #pragma omp simd
 			for (size_t i = 0; i < rows; i++)
@@ -63,40 +91,36 @@ static VECTORISED void add_products(const struct samples *s, const double *shift
 	}
 }
 
-static double *sum_products(const struct samples *s, const double *shift)
+static double *sum_products(const struct variables *vars, const double *shift)
 {
-	size_t cells = (size_t)(s->nr_features + 2) * (s->nr_features + 2);
-	double *sums = g_new0(double, cells);
+	const struct samples *s = vars->samples;
+	size_t cells = (size_t)(vars->count + 2) * (vars->count + 2);
+	int nr_parts = CLAMP(MIN(s->count / PART_ROWS, PARTS_CELLS / cells), 1, NR_PARTS);
+	double *sums = g_new0(double, nr_parts * cells);
 
-	if (s->count < NR_PARTS * BLOCK_ROWS) {
-		add_products(s, shift, 0, s->count, sums);
-		return sums;
-	}
-#pragma omp parallel for ordered schedule(static, 1)
-	for (int part = 0; part < NR_PARTS; part++) {
-		g_autofree double *own = g_new0(double, cells);
-
-		add_products(s, shift, part_start(s->count, part), part_start(s->count, part + 1), own);
-#pragma omp ordered
-		for (size_t i = 0; i < cells; i++)
-			sums[i] += own[i];
-	}
+#pragma omp parallel for schedule(dynamic) if (nr_parts > 1)
+	for (int part = 0; part < nr_parts; part++)
+		add_products(vars, shift, s->count * part / nr_parts, s->count * (part + 1) / nr_parts,
+			     sums + part * cells);
+	add_up_parts(sums, cells, nr_parts);
 	return sums;
 }
 
-/* There is at least one sample, and the weights are positive. */
-struct moments *moments_of(const struct samples *s)
+/* With @count terms for the features, which saves storing their values. */
+struct moments *moments_of_terms(const struct samples *s, const struct term *terms, guint count)
 {
-	struct moments *m = moments_new(s->nr_features, s->count);
-	guint size = s->nr_features + 1, stride = size + 1;
+	const struct variables vars = { s, terms, count };
+	struct moments *m = moments_new(count, s->count);
+	guint size = count + 1, stride = size + 1;
 	g_autofree double *shift = g_new0(double, size);
 	g_autofree double *sums = NULL;
 
 	for (guint v = 0; v < size; v++) {
 		for (size_t i = 0; i < SHIFT_SAMPLES; i++)
-			shift[v] += variable(s, v)[i * s->count / SHIFT_SAMPLES] / SHIFT_SAMPLES;
+			shift[v] += *values_of(&vars, v, i * s->count / SHIFT_SAMPLES, 1, &(double){ 0 }) /
+				    SHIFT_SAMPLES;
 	}
-	sums = sum_products(s, shift);
+	sums = sum_products(&vars, shift);
 	m->weight = sums[size * stride + size];
 
 	for (guint a = size; a--;) {
@@ -117,6 +141,12 @@ struct moments *moments_of(const struct samples *s)
 		}
 	}
 	return m;
+}
+
+/* There is at least one sample, and the weights are positive. */
+struct moments *moments_of(const struct samples *s)
+{
+	return moments_of_terms(s, NULL, s->nr_features);
 }
 
 /* The same target with only some of the features. */

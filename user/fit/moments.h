@@ -14,7 +14,9 @@ typedef struct moments {
 	double *correlation;	/* square; 0 beside a constant, and on its diagonal */
 } Moments;
 
+void keep_blas_serial(void);
 struct moments *moments_of(const struct samples *samples);
+struct moments *moments_of_terms(const struct samples *samples, const struct term *terms, guint count);
 struct moments *moments_pick(const struct moments *from, const guint *features, guint count);
 void moments_free(struct moments *moments);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Moments, moments_free)

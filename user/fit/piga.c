@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One P-state of the models in sections 5.2 to 5.4 of Piga et al. */
+/* One P-state of the models in sections 5.1 to 5.4 of Piga et al. */
 
 #include "fit/cfs.h"
 #include "fit/kmeans.h"
@@ -42,6 +42,19 @@ static void fit_clusters(const struct samples *samples, const guint *features,
 		memcpy(fit_linear_region(own, features, pstate)->centroid,
 		       clusters->centroids + c * dims, dims * sizeof(double));
 	}
+}
+
+void fit_line(const struct samples *samples, const struct fit_options *options, struct pstate *pstate)
+{
+	fit_linear_region(samples, NULL, pstate);
+}
+
+void fit_pruned(const struct samples *samples, const struct fit_options *options, struct pstate *pstate)
+{
+	struct fit_options one_cluster = *options;
+
+	one_cluster.clusters = 1;
+	fit_clustered(samples, &one_cluster, pstate);
 }
 
 void fit_clustered(const struct samples *all, const struct fit_options *options,

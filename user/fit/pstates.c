@@ -77,23 +77,28 @@ static void choose_frequencies(struct pstate_rows *states, const struct trace *t
 	qsort(states->khz, states->count, sizeof(double), compare_doubles);
 }
 
+/* An unknown frequency, 0, goes to the top. */
+guint pstate_nearest(const struct pstate_rows *states, double khz)
+{
+	guint s = 0;
+
+	while (s + 1 < states->count && (!khz || 2 * khz > states->khz[s] + states->khz[s + 1]))
+		s++;
+	return s;
+}
+
 /* The caller frees @states->rows. With no frequencies, there is one state at 0 kHz. */
 void pstate_rows_find(struct pstate_rows *states, const struct trace *trace, const guint32 *rows,
-		      size_t count)
+		      size_t count, bool by_frequency)
 {
 	g_autofree guint32 *nearest = g_new0(guint32, count + 1);
 
 	*states = (struct pstate_rows){ 0 };
-	if (trace->khz)
+	if (trace->khz && by_frequency)
 		choose_frequencies(states, trace, rows, count);
 	states->count = MAX(states->count, 1);
 
-	for (size_t i = 0; states->count > 1 && i < count; i++) {
-		double khz = trace_khz(trace, rows[i]) ?: INFINITY;
-
-		while (nearest[i] + 1 < states->count &&
-		       2 * khz > states->khz[nearest[i]] + states->khz[nearest[i] + 1])
-			nearest[i]++;
-	}
+	for (size_t i = 0; states->count > 1 && i < count; i++)
+		nearest[i] = pstate_nearest(states, trace_khz(trace, rows[i]));
 	states->rows = sort_by_group(rows, nearest, count, states->count, states->starts);
 }

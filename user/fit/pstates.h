@@ -14,7 +14,8 @@ struct pstate_rows {
 	guint32 *rows;
 };
 
+guint pstate_nearest(const struct pstate_rows *states, double khz);
 void pstate_rows_find(struct pstate_rows *states, const struct trace *trace, const guint32 *rows,
-		      size_t count);
+		      size_t count, bool by_frequency);
 
 #endif /* KWATT_PSTATES_H */

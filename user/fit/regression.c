@@ -116,15 +116,27 @@ double regression_wald(const struct regression *r, guint feature)
 	       fmax(regression_unexplained(r, r->moments->nr_features), 1e-14);
 }
 
+/* The feature in the fit that it would miss least, or -1. */
+int regression_weakest(const struct regression *r)
+{
+	int weakest = -1;
+
+	for (guint f = 0; f < r->moments->nr_features; f++) {
+		if (r->uses[f] && (weakest < 0 || regression_effect(r, f) < regression_effect(r, weakest)))
+			weakest = f;
+	}
+	return weakest;
+}
+
 /*
  * With every feature that the samples can bear, the most useful first. Each one
  * needs two samples of its own, so that a handful of rows is not just joined up.
  */
-struct regression *regression_fit(const struct moments *moments)
+struct regression *regression_fit(const struct moments *moments, guint most_used)
 {
 	struct regression *r = regression_new(moments);
 
-	while (2 * (r->nr_used + 1) < moments->count && r->nr_used < KWATT_MAX_TERMS) {
+	while (2 * (r->nr_used + 1) < moments->count && r->nr_used < most_used) {
 		double most = 1e-15;
 		int best = -1;
 
@@ -145,7 +157,7 @@ struct regression *regression_fit(const struct moments *moments)
  * A feature that hardly moved in these samples can get a slope that is absurd
  * over its whole range, and too steep for fixed point.
  */
-void regression_drop_absurd(struct regression *r, const double *reach)
+static void drop_absurd(struct regression *r, const double *reach)
 {
 	for (guint f = 0; f < r->moments->nr_features; f++) {
 		if (fabs(regression_coefficient(r, f)) * reach[f] > ABSURD_WATTS) {
@@ -156,19 +168,26 @@ void regression_drop_absurd(struct regression *r, const double *reach)
 }
 
 /* Adds the fit to @pstate. @features numbers the columns in the model, or is NULL if they agree. */
-struct region *fit_linear_region(const struct samples *samples, const guint *features,
-				 struct pstate *pstate)
+struct region *regression_to_region(struct regression *r, const double *reach, const guint *features,
+				    struct pstate *pstate)
 {
-	g_autoptr(Moments) moments = moments_of(samples);
-	g_autoptr(Regression) r = regression_fit(moments);
 	struct region *region;
 
-	regression_drop_absurd(r, samples->reach);
+	drop_absurd(r, reach);
 	region = pstate_add_region(pstate, regression_intercept(r));
-	for (guint f = 0; f < samples->nr_features; f++) {
+	for (guint f = 0; f < r->moments->nr_features; f++) {
 		if (r->uses[f])
 			region_add_plain_term(region, features ? features[f] : f,
 					      regression_coefficient(r, f));
 	}
 	return region;
+}
+
+struct region *fit_linear_region(const struct samples *samples, const guint *features,
+				 struct pstate *pstate)
+{
+	g_autoptr(Moments) moments = moments_of(samples);
+	g_autoptr(Regression) r = regression_fit(moments, KWATT_MAX_FEATURES);
+
+	return regression_to_region(r, samples->reach, features, pstate);
 }

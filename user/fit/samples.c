@@ -46,6 +46,38 @@ struct samples *samples_pick(const struct samples *from, const guint32 *rows, si
 	return picked;
 }
 
+/* At most @most samples: one from each stretch, at random, so that a periodic load cannot hide. */
+struct samples *samples_thin(const struct samples *from, size_t most, guint32 seed)
+{
+	size_t count = MIN(from->count, most);
+	g_autofree guint32 *rows = count < from->count ? g_new(guint32, count) : NULL;
+	g_autoptr(GRand) rand = rows ? g_rand_new_with_seed(seed) : NULL;
+
+	for (size_t i = 0; rows && i < count; i++)
+		rows[i] = (i + g_rand_double(rand)) * from->count / count;
+	return samples_pick(from, rows, count, NULL, from->nr_features);
+}
+
+/* What the term's coefficient multiplies, in @count samples from @start. */
+VECTORISED void term_values(const struct term *term, const struct samples *samples, size_t start,
+			    size_t count, double *values)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = 1;
+	for (const struct factor *f = term->factor; f < term->factor + 2 && f->shape; f++) {
+		const double *x = samples->x[f->feature] + start;
+		double sign = f->shape == KWATT_BELOW ? -1 : 1, knot = f->knot;
+		double floor = f->shape == KWATT_PLAIN ? -G_MAXDOUBLE : 0;
+
+#pragma omp simd
+		for (size_t i = 0; i < count; i++) {
+			double excess = sign * (x[i] - knot);
+
+			values[i] *= MAX(excess, floor);
+		}
+	}
+}
+
 void samples_free(struct samples *samples)
 {
 	g_free(samples->storage);

@@ -2,12 +2,11 @@
 #ifndef KWATT_SAMPLES_H
 #define KWATT_SAMPLES_H
 
-#include <glib.h>
-#include <stdbool.h>
+#include "model/model.h"
 
 /*
- * Threads split a sum into this many parts whatever their number, and the parts
- * add up in order. That is why a model does not depend on the thread count.
+ * A sum is split into up to this many parts, however many threads there are,
+ * and the parts add up in order. That is why a model does not depend on the thread count.
  */
 #define NR_PARTS 16
 
@@ -31,6 +30,9 @@ typedef struct samples {
 
 struct samples *samples_pick(const struct samples *from, const guint32 *rows, size_t count,
 			     const guint *features, guint nr_features);
+struct samples *samples_thin(const struct samples *from, size_t most, guint32 seed);
+void term_values(const struct term *term, const struct samples *samples, size_t start, size_t count,
+		 double *values);
 void samples_free(struct samples *samples);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Samples, samples_free)
 
@@ -42,9 +44,13 @@ static inline double sample_weight(const struct samples *samples, size_t i)
 	return samples->weight ? samples->weight[i] : 1;
 }
 
-static inline size_t part_start(size_t count, int part)
+/* Adds each later part's @cells to the first's. */
+static inline void add_up_parts(double *sums, size_t cells, int nr_parts)
 {
-	return count * part / NR_PARTS;
+	for (int part = 1; part < nr_parts; part++) {
+		for (size_t i = 0; i < cells; i++)
+			sums[i] += sums[part * cells + i];
+	}
 }
 
 #endif /* KWATT_SAMPLES_H */

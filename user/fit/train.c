@@ -4,9 +4,12 @@
 #include <math.h>
 
 #include "fit/mixed.h"
+#include "fit/moments.h"
+#include "fit/parts.h"
 #include "fit/pstates.h"
-#include "fit/regression.h"
+#include "fit/select.h"
 #include "fit/train.h"
+#include "trace/history.h"
 
 /* A line may be followed this many times the trained range beyond its top. */
 #define EXTRAPOLATION	3
@@ -52,7 +55,8 @@ static void find_states(struct training *t)
 		size_t count;
 		g_autofree guint32 *rows = rows_of_domain(t, domain, &count);
 
-		pstate_rows_find(&t->states[domain], t->trace, rows, count);
+		pstate_rows_find(&t->states[domain], t->trace, rows, count,
+				 t->options->method->frequency != FREQUENCY_IGNORED);
 		model_add_domain(t->model, t->nr_domains > 1 ? names->pdata[1 + domain] : "cpu", NULL);
 		t->mixed |= count > t->set.count || t->nr_domains > 1;
 	}
@@ -81,6 +85,8 @@ static void add_features(struct training *t)
 		t->rows.x[f] = column->values;
 		model_add_feature(t->model, column->name, INFINITY, -INFINITY);
 	}
+	t->rows.x[columns->len] = t->trace->khz;
+	t->rows.reach[columns->len] = KWATT_MAX_KHZ;
 #pragma omp parallel for if (t->set.count > 10000)
 	for (guint f = 0; f < columns->len; f++) {
 		struct feature *feature = item(t->model->features, feature, f);
@@ -103,12 +109,6 @@ static struct samples *state_samples(const struct training *t, guint domain, gui
 			    states->starts[state + 1] - states->starts[state], NULL, nr_features);
 }
 
-static void fit_line(const struct samples *samples, const struct fit_options *options,
-		     struct pstate *pstate)
-{
-	fit_linear_region(samples, NULL, pstate);
-}
-
 static struct mixed_problem mixed_problem(const struct training *t)
 {
 	return (struct mixed_problem){
@@ -117,8 +117,62 @@ static struct mixed_problem mixed_problem(const struct training *t)
 	};
 }
 
+/* Takes the frequency out of a term, as a number. Returns false if nothing else is left. */
+static bool fold_frequency(struct term *term, guint frequency, double khz)
+{
+	for (int i = 1; i >= 0; i--) {
+		if (term->factor[i].shape == KWATT_ABSENT || term->factor[i].feature != frequency)
+			continue;
+		term->coefficient *= factor_value(&term->factor[i], khz);
+		term->factor[i] = i ? (struct factor){ 0 } : term->factor[1];
+		term->factor[1] = (struct factor){ 0 };
+	}
+	return term->factor[0].shape != KWATT_ABSENT;
+}
+
+/* One fit on all rows, with the frequency as a feature, written out for each P-state. */
+static void fit_across_states(const struct training *t, fit_function *fit, struct component *component)
+{
+	const struct pstate_rows *states = &t->states[component->domain];
+	guint frequency = t->rows.nr_features;
+	g_autoptr(Samples) samples = samples_pick(&t->rows, states->rows, states->starts[states->count],
+						  NULL, frequency + !!t->trace->khz);
+	struct region *whole;
+
+	fit(samples, t->options, component_add_pstate(component, 0));
+	whole = item(item(component->pstates, pstate, 0)->regions, region, 0);
+	for (guint s = 0; s < states->count; s++) {
+		struct region *own = pstate_add_region(component_add_pstate(component, states->khz[s]),
+						       whole->intercept);
+
+		for_each_item(term, term, whole->terms) {
+			struct term folded = *term;
+
+			if (!fold_frequency(&folded, frequency, states->khz[s]))
+				own->intercept += folded.coefficient;
+			else if (folded.coefficient)
+				g_array_append_val(own->terms, folded);
+		}
+	}
+	g_array_remove_index(component->pstates, 0);
+}
+
+static void fit_each_state(const struct training *t, fit_function *fit, struct component *component)
+{
+	const struct pstate_rows *states = &t->states[component->domain];
+
+	for (guint s = 0; s < states->count; s++)
+		component_add_pstate(component, states->khz[s]);
+#pragma omp parallel for schedule(dynamic) if (states->count > 2 && t->set.count > 2000)
+	for (guint s = 0; s < states->count; s++) {
+		g_autoptr(Samples) samples = state_samples(t, component->domain, s, t->rows.nr_features);
+
+		fit(samples, t->options, item(component->pstates, pstate, s));
+	}
+}
+
 /* A component for each domain. */
-static void fit_components(struct training *t, typeof(t->options->method->fit) fit)
+static void fit_components(struct training *t, fit_function *fit, enum frequency_use use)
 {
 	struct mixed_problem problem;
 
@@ -126,16 +180,8 @@ static void fit_components(struct training *t, typeof(t->options->method->fit) f
 		const char *name = t->nr_domains > 1 ? item(t->model->domains, domain, domain)->name :
 						       "machine";
 		struct component *component = model_add_component(t->model, name, domain);
-		const struct pstate_rows *states = &t->states[domain];
 
-		for (guint s = 0; s < states->count; s++)
-			component_add_pstate(component, states->khz[s]);
-#pragma omp parallel for schedule(dynamic) if (states->count > 2)
-		for (guint s = 0; s < states->count; s++) {
-			g_autoptr(Samples) samples = state_samples(t, domain, s, t->rows.nr_features);
-
-			fit(samples, t->options, item(component->pstates, pstate, s));
-		}
+		(use == FREQUENCY_AS_FEATURE ? fit_across_states : fit_each_state)(t, fit, component);
 	}
 	problem = mixed_problem(t);
 	if (t->mixed)
@@ -157,7 +203,7 @@ static void impute_row_watts(struct training *t)
 	own_row_watts(t);
 	for (size_t row = 0; row < t->trace->nr_rows; row++)
 		t->row_watts[row] /= t->nr_domains;
-	fit_components(t, fit_line);
+	fit_components(t, fit_line, FREQUENCY_AS_STATE);
 	problem = mixed_problem(t);
 	mixed_impute(&problem, t->row_watts);
 	g_array_set_size(t->model->components, 0);
@@ -228,9 +274,9 @@ static void set_bounds(const struct training *t, struct component *component)
 	component->bounds[1] = fmin(CEILING * fmax(rows[1], windows[1]), KWATT_MAX_UW / 1e6);
 }
 
-/* @set is part of @dataset's windows, and not empty. The model has no held-out error yet. */
-struct model *train(const struct dataset *dataset, struct window_set set,
-		    const struct fit_options *options)
+/* A model of the trace's watts, whose features are still all of the dataset's. */
+static struct model *train_whole(const struct dataset *dataset, struct window_set set,
+				 const struct fit_options *options)
 {
 	const struct trace *trace = dataset->trace;
 	g_autofree const double **columns = g_new(const double *, dataset->features->len + 1);
@@ -260,15 +306,52 @@ struct model *train(const struct dataset *dataset, struct window_set set,
 	if (trace->isolated_pct)
 		subtract_isolated(&t, busy);
 
-	fit_components(&t, options->method->fit);
+	fit_components(&t, options->method->fit, options->method->frequency);
 	for_each_item(component, component, t.model->components) {
 		set_bounds(&t, component);
 		for (guint s = 0; s < component->pstates->len; s++)
 			item(component->pstates, pstate, s)->busy_watts = busy[component->domain][s];
 		g_free(t.states[component->domain].rows);
 	}
-	model_drop_unused_features(t.model);
 	g_free(t.row_watts);
 	g_free(t.window_watts);
 	return t.model;
+}
+
+static struct model *train_with_parts(const struct dataset *dataset, struct window_set set,
+				      const struct fit_options *options)
+{
+	g_autofree double *main_watts = parts_main_watts(dataset->trace);
+	struct trace main_trace = *dataset->trace;
+	struct dataset main_part = *dataset;
+	struct model *model;
+
+	main_trace.watts = main_watts;
+	main_part.trace = &main_trace;
+	model = train_whole(&main_part, set, options);
+	parts_add_others(model, dataset, set, options->linear_disk);
+	return model;
+}
+
+/* @set is part of @dataset's windows, and not empty. The model has no held-out error yet. */
+struct model *train(const struct dataset *dataset, struct window_set set,
+		    const struct fit_options *options)
+{
+	g_autoptr(GPtrArray) features = options->select ? select_features(dataset, set) :
+							  g_ptr_array_copy(dataset->features, NULL, NULL);
+	g_autoptr(Column) previous_khz = NULL;
+	struct dataset chosen = *dataset;
+	struct model *model;
+
+	if (options->previous_frequency && dataset->trace->khz) {
+		previous_khz = history_column(dataset->trace, "freq_khz", dataset->trace->khz, 1);
+		g_ptr_array_add(features, previous_khz);
+	}
+	chosen.features = features;
+	if (options->method->has_parts && parts_apply(dataset->trace))
+		model = train_with_parts(&chosen, set, options);
+	else
+		model = train_whole(&chosen, set, options);
+	model_drop_unused_features(model);
+	return model;
 }

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Estimating each window with a model that was trained without it. */
 
-#include <math.h>
-
 #include "fit/validate.h"
-#include "model/predict.h"
+#include "progress.h"
 
 #define NR_FOLDS	5
 /* Neighbours in time are near copies, so they stay on one side. */
 #define BLOCK_WINDOWS	20
+#define CHAOS_TEST_RATIO 10
+
+const char *const split_names[NR_SPLITS] = { "unseen", "seen", "piga", "chaos" };
 
 static bool varies(const struct dataset *dataset, enum label label)
 {
@@ -25,10 +26,10 @@ static bool varies(const struct dataset *dataset, enum label label)
 /* The label whose values are held out whole, or NR_LABELS for none. */
 static enum label held_out_label(const struct dataset *dataset, enum split split)
 {
-	if (split == SPLIT_SEEN)
-		return NR_LABELS;
-	return varies(dataset, LABEL_WORKLOAD) ? LABEL_WORKLOAD :
-	       varies(dataset, LABEL_RUN) ? LABEL_RUN : NR_LABELS;
+	if (split == SPLIT_UNSEEN && varies(dataset, LABEL_WORKLOAD))
+		return LABEL_WORKLOAD;
+	return (split == SPLIT_UNSEEN || split == SPLIT_CHAOS) && varies(dataset, LABEL_RUN) ? LABEL_RUN :
+											       NR_LABELS;
 }
 
 /* What @split holds out of this dataset, in words. */
@@ -38,83 +39,113 @@ const char *split_unit(const struct dataset *dataset, enum split split)
 
 	if (label != NR_LABELS)
 		return label == LABEL_WORKLOAD ? "workloads" : "runs";
-	return split == SPLIT_SEEN ? "rows" : "stretches of time";
+	if (split == SPLIT_CHAOS)
+		return "stretches of each workload";
+	return split == SPLIT_UNSEEN ? "stretches of time" : "rows";
 }
 
-static guint32 *assign_folds(const struct dataset *dataset, enum split split)
+/* Each value of @label goes whole into the next fold. */
+static void fold_by_label(const struct dataset *dataset, enum label label, guint32 *folds)
 {
-	const struct trace *trace = dataset->trace;
-	enum label label = held_out_label(dataset, split);
-	size_t count = dataset->all.count;
-	size_t block = trace->time_s ? CLAMP(count / (4 * NR_FOLDS), 1, BLOCK_WINDOWS) : 1;
-	guint32 *folds = g_new(guint32, count);
-	g_autofree guint32 *rank = NULL;
+	g_autofree guint32 *rank = g_new0(guint32, dataset->trace->labels[label].names->len);
 	guint32 ranked = 0;
 
-	if (label != NR_LABELS)
-		rank = g_new0(guint32, trace->labels[label].names->len);
-	for (size_t i = 0; i < count; i++) {
-		if (rank) {
-			guint32 id = window_label(trace, label, dataset->all.windows[i]);
+	for (size_t i = 0; i < dataset->all.count; i++) {
+		guint32 id = window_label(dataset->trace, label, dataset->all.windows[i]);
 
-			rank[id] = rank[id] ?: ++ranked;
-			folds[i] = rank[id] % NR_FOLDS;
-		} else if (split == SPLIT_SEEN) {
-			/* Each round of folds is turned, so that a periodic trace cannot line up. */
-			folds[i] = (i / block + (guint32)(i / block / NR_FOLDS * 2654435761U) / 65536) %
-				   NR_FOLDS;
-		} else {
-			folds[i] = i * NR_FOLDS / count;
-		}
+		rank[id] = rank[id] ?: ++ranked;
+		folds[i] = rank[id] % NR_FOLDS;
 	}
+}
+
+/* Cuts each workload, or the whole if there is one, into stretches. */
+static void fold_by_stretch(const struct dataset *dataset, guint32 *folds)
+{
+	guint nr_workloads = dataset->trace->labels[LABEL_WORKLOAD].names->len;
+	g_autofree size_t *sizes = g_new0(size_t, nr_workloads);
+	g_autofree size_t *passed = g_new0(size_t, nr_workloads);
+
+	for (size_t i = 0; i < dataset->all.count; i++)
+		sizes[window_label(dataset->trace, LABEL_WORKLOAD, dataset->all.windows[i])]++;
+	for (size_t i = 0; i < dataset->all.count; i++) {
+		guint32 id = window_label(dataset->trace, LABEL_WORKLOAD, dataset->all.windows[i]);
+
+		folds[i] = (passed[id]++ * NR_FOLDS / sizes[id] + id) % NR_FOLDS;
+	}
+}
+
+/* Deals blocks to the folds in turn, each round from a random one, so that no period lines up. */
+static void fold_by_block(size_t count, size_t block, guint nr_folds, guint32 seed, guint32 *folds)
+{
+	g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+	guint turn = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i % (block * nr_folds) == 0)
+			turn = g_rand_int_range(rand, 0, nr_folds);
+		folds[i] = (i / block + turn) % nr_folds;
+	}
+}
+
+static guint32 *assign_folds(const struct dataset *dataset, enum split split, guint32 seed)
+{
+	enum label label = held_out_label(dataset, split);
+	size_t count = dataset->all.count;
+	guint32 *folds = g_new(guint32, count);
+
+	if (label != NR_LABELS)
+		fold_by_label(dataset, label, folds);
+	else if (split == SPLIT_PIGA)
+		fold_by_block(count, 1, 2, seed, folds);
+	else if (split == SPLIT_SEEN)
+		fold_by_block(count, dataset->trace->time_s ? CLAMP(count / (4 * NR_FOLDS), 1, BLOCK_WINDOWS) : 1,
+			      NR_FOLDS, seed, folds);
+	else
+		fold_by_stretch(dataset, folds);
 	return folds;
 }
 
-static bool estimate_fold(const struct dataset *dataset, const struct fit_options *options,
-			  const guint32 *folds, guint fold, double *estimates, GError **error)
+static void thin(struct window_set *set, size_t most)
 {
-	g_autofree guint32 *training = g_new(guint32, dataset->all.count);
-	g_autofree guint32 *held_out = g_new(guint32, dataset->all.count);
-	g_autofree struct prediction *predictions = NULL;
+	for (size_t i = 0; most < set->count && i < most; i++)
+		set->windows[i] = set->windows[i * set->count / most];
+	set->count = MIN(set->count, most);
+}
+
+static bool estimate_fold(const struct dataset *dataset, const struct fit_options *options,
+			  enum split split, const guint32 *folds, guint fold, GArray *outcomes,
+			  GError **error)
+{
+	g_autofree guint32 *room = g_new(guint32, 2 * dataset->all.count);
+	struct window_set training = { room }, held_out = { room + dataset->all.count };
 	g_autoptr(Model) model = NULL;
-	size_t nr_training = 0, nr_held_out = 0;
 
 	for (size_t i = 0; i < dataset->all.count; i++) {
-		if (folds[i] == fold)
-			held_out[nr_held_out++] = dataset->all.windows[i];
-		else
-			training[nr_training++] = dataset->all.windows[i];
+		struct window_set *set = (folds[i] == fold) == (split == SPLIT_CHAOS) ? &training : &held_out;
+
+		set->windows[set->count++] = dataset->all.windows[i];
 	}
-	if (!nr_held_out)
+	if (!training.count || !held_out.count)
 		return true;
-	model = train(dataset, (struct window_set){ training, nr_training }, options);
-	predictions = predict(model, dataset->trace, held_out, nr_held_out, error);
-	for (size_t i = 0, next = 0; predictions && i < dataset->all.count; i++) {
-		if (folds[i] == fold)
-			estimates[i] = predictions[next++].watts;
-	}
-	return predictions;
+	if (split == SPLIT_CHAOS)
+		thin(&training, held_out.count / CHAOS_TEST_RATIO + 1);
+	model = train(dataset, training, options);
+	return outcomes_add(outcomes, model, dataset->trace, held_out, error);
 }
 
-/* Returns an estimate for each of the dataset's windows. */
-double *cross_validate(const struct dataset *dataset, const struct fit_options *options,
+/* Returns the outcome of each window each time that it was held out. */
+GArray *cross_validate(const struct dataset *dataset, const struct fit_options *options,
 		       enum split split, GError **error)
 {
-	g_autofree guint32 *folds = assign_folds(dataset, split);
-	g_autofree double *estimates = g_new(double, dataset->all.count);
+	g_autofree guint32 *folds = assign_folds(dataset, split, options->seed);
+	g_autoptr(GArray) outcomes = outcomes_new();
+	g_autofree char *what = g_strdup_printf("validating %s on held-out %s", options->method->name,
+						split_unit(dataset, split));
 
 	for (guint fold = 0; fold < NR_FOLDS; fold++) {
-		if (!estimate_fold(dataset, options, folds, fold, estimates, error))
+		progress(what, fold, NR_FOLDS);
+		if (!estimate_fold(dataset, options, split, folds, fold, outcomes, error))
 			return NULL;
 	}
-	return g_steal_pointer(&estimates);
-}
-
-double mean_error_pct(const struct dataset *dataset, const double *estimates)
-{
-	double sum = 0;
-
-	for (size_t i = 0; i < dataset->all.count; i++)
-		sum += fabs(estimates[i] / window_watts(dataset->trace, dataset->all.windows[i]) - 1);
-	return 100 * sum / dataset->all.count;
+	return g_steal_pointer(&outcomes);
 }

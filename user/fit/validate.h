@@ -2,16 +2,21 @@
 #ifndef KWATT_CROSS_VALIDATE_H
 #define KWATT_CROSS_VALIDATE_H
 
+#include "fit/metrics.h"
 #include "fit/train.h"
 
 enum split {
-	SPLIT_UNSEEN,	/* whole workloads, or else runs, or else stretches of time */
-	SPLIT_SEEN,	/* short blocks of windows */
+	SPLIT_UNSEEN,	/* five folds of whole workloads, or else runs, or else stretches of time */
+	SPLIT_SEEN,	/* five folds of short blocks */
+	SPLIT_PIGA,	/* half of the windows, at random, and then the other half */
+	SPLIT_CHAOS,	/* five folds of runs; each trains on a tenth as much as it is tested on */
+	NR_SPLITS
 };
 
-double *cross_validate(const struct dataset *dataset, const struct fit_options *options,
+extern const char *const split_names[NR_SPLITS];
+
+GArray *cross_validate(const struct dataset *dataset, const struct fit_options *options,
 		       enum split split, GError **error);
-double mean_error_pct(const struct dataset *dataset, const double *estimates);
 const char *split_unit(const struct dataset *dataset, enum split split);
 
 #endif /* KWATT_CROSS_VALIDATE_H */

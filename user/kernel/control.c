@@ -98,6 +98,9 @@ static void read_status(struct genlmsghdr *message, void *data)
 		case KWATT_A_ISOLATED_CPUS:
 			s->isolated_cpus = nla_get_u32(attr);
 			break;
+		case KWATT_A_UNCOVERED_CPUS:
+			s->uncovered_cpus = nla_get_u32(attr);
+			break;
 		case KWATT_A_WINDOW_MS:
 			s->window_ms = nla_get_u32(attr);
 			break;

@@ -23,6 +23,7 @@ struct status {
 	double out_of_range_pct;
 	double isolated_pct;
 	guint isolated_cpus;
+	guint uncovered_cpus;
 	guint window_ms;
 	struct channel_status total;
 	struct channel_status components[KWATT_MAX_COMPONENTS];

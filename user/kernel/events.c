@@ -6,7 +6,7 @@
 
 #include "kernel/events.h"
 #include "sysfs.h"
-#include "trace/trace.h"
+#include "trace/history.h"
 
 #define PMUS "/sys/bus/event_source/devices"
 
@@ -34,6 +34,7 @@ static const struct known_event {
 	{ "context_switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
 	{ "cpu_migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
 	{ "cpu_util_pct", NULL, { KWATT_SOURCE_UTIL } },
+	{ "freq_khz", NULL, { KWATT_SOURCE_KHZ } },
 	{ "branches", "branch_instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
 	{ "branch_misses", NULL, HARDWARE(BRANCH_MISSES) },
 	{ "bus_cycles", NULL, HARDWARE(BUS_CYCLES) },
@@ -165,8 +166,9 @@ static char *find_pmu_with(const char *name)
 /* Fills @event for the feature @name, by @spec if that is not NULL. */
 bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error)
 {
-	g_autofree char *plain = trace_column_name(spec ?: name);
-	g_auto(GStrv) parts = g_strsplit(spec ?: name, "/", -1);
+	g_autofree char *base = history_base_name(name);
+	g_autofree char *plain = trace_column_name(spec ?: base);
+	g_auto(GStrv) parts = g_strsplit(spec ?: base, "/", -1);
 	const struct known_event *known = find_known(plain);
 	g_autofree char *pmu = NULL;
 	guint64 raw;
@@ -191,7 +193,7 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 	if (pmu)
 		return resolve_pmu_event(pmu, plain, event, error);
 	return fail(error, "no counter is known for '%s': name one with --event %s=SPEC, where SPEC is like cycles, r00c0 or cpu/event=0x3c/",
-		    spec ?: name, name);
+		    spec ?: base, base);
 }
 
 /* NAME=SPEC, or just a name or a spec, in which case *@spec is NULL. */

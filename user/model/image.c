@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "model/model.h"
+#include "trace/history.h"
 
 #define SUM_PER_WATT	(1e6 * (1 << KWATT_SUM_BITS))
 #define INPUT_LIMIT	(1 << KWATT_INPUT_BITS)
@@ -94,6 +95,7 @@ static void add_features(struct builder *b, const struct kwatt_event *events)
 		if (events)
 			out.event = events[i];
 		copy_text(out.event.name, sizeof(out.event.name), feature->name);
+		out.memory = history_memory(feature->name);
 		out.shift = MIN(shift_to_fill(magnitudes[i]), KWATT_MAX_INPUT_SHIFT);
 		out.clip_min = to_input(feature->clip[0], out.shift);
 		out.clip_max = to_input(feature->clip[1], out.shift);
@@ -226,7 +228,7 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 	bool ok;
 
 	if (model->features->len > KWATT_MAX_FEATURES) {
-		fail(error, "the model has %u features, and may have %d", model->features->len,
+		fail(error, "the model has %u features, and may have %d: train it with --features selected", model->features->len,
 		     KWATT_MAX_FEATURES);
 		return NULL;
 	}

@@ -6,6 +6,7 @@
 
 #include "kernel/events.h"
 #include "model/predict.h"
+#include "trace/history.h"
 
 struct predictor {
 	const struct trace *trace;
@@ -13,6 +14,9 @@ struct predictor {
 	const double *columns[KWATT_MAX_FEATURES];
 	double scales[KWATT_MAX_FEATURES];
 	u32 domain_of_label[KWATT_MAX_COMPONENTS + 1];
+	u32 remembered[KWATT_MAX_FEATURES];	/* the features with a memory */
+	u32 nr_remembered;
+	s32 *past;				/* their inputs, for each row of the trace */
 };
 
 static const double *find_values(const struct trace *trace, const char *name)
@@ -33,10 +37,12 @@ static bool bind_columns(struct predictor *p, const struct model *model, GError 
 	const char *path = trace_file_of(p->trace, 0)->path;
 
 	for (guint i = 0; i < model->features->len; i++) {
-		const char *name = item(model->features, feature, i)->name;
+		g_autofree char *name = history_base_name(item(model->features, feature, i)->name);
 
 		p->columns[i] = find_values(p->trace, name);
 		p->scales[i] = ldexp(1, p->tables.features[i].shift);
+		if (p->tables.features[i].memory)
+			p->remembered[p->nr_remembered++] = i;
 		if (!p->columns[i])
 			return fail(error, "%s: no column '%s', which the model needs", path, name);
 	}
@@ -90,6 +96,30 @@ static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *
 	       kwatt_count(&p->tables, KWATT_PSTATES) == kwatt_count(&p->tables, KWATT_COMPONENTS);
 }
 
+/* History runs through every window in order. Once it is known, the estimates need not. */
+static void recall_all(struct predictor *p)
+{
+	g_autofree struct kwatt_history *histories = g_new0(struct kwatt_history, KWATT_MAX_COMPONENTS);
+	double spacing_s = trace_spacing_s(p->trace);
+	struct kwatt_row row;
+
+	p->past = g_new(s32, p->trace->nr_rows * p->nr_remembered);
+	for (size_t window = 0; window < p->trace->nr_windows; window++) {
+		bool continues = history_continues(p->trace, window, spacing_s);
+
+		for_each_row_of(index, p->trace, window) {
+			if (!fill_row(p, index, &row))
+				continue;
+			histories[row.domain].known &= continues;
+			kwatt_recall(&p->tables, &histories[row.domain], &row);
+			for (u32 i = 0; i < p->nr_remembered; i++)
+				p->past[index * p->nr_remembered + i] = row.inputs[p->remembered[i]];
+		}
+		for (u32 domain = 0; domain < kwatt_count(&p->tables, KWATT_DOMAINS); domain++)
+			kwatt_remember(&p->tables, &histories[domain]);
+	}
+}
+
 static struct prediction predict_window(const struct predictor *p, size_t window)
 {
 	const struct prediction unknown = { NAN, NAN };
@@ -99,6 +129,8 @@ static struct prediction predict_window(const struct predictor *p, size_t window
 	for_each_row_of(index, p->trace, window) {
 		if (!fill_row(p, index, &row))
 			return unknown;
+		for (u32 i = 0; i < p->nr_remembered; i++)
+			row.inputs[p->remembered[i]] = p->past[index * p->nr_remembered + i];
 		kwatt_add_row(&p->tables, &row, &estimate, NULL);
 	}
 	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_COMPONENTS); i++) {
@@ -123,9 +155,12 @@ struct prediction *predict(const struct model *model, const struct trace *trace,
 	if (!bind_columns(&p, model, error) || !bind_domains(&p, model, error))
 		return NULL;
 
+	if (p.nr_remembered)
+		recall_all(&p);
 	predictions = g_new(struct prediction, count + 1);
 #pragma omp parallel for schedule(static) if (count > 1000)
 	for (size_t i = 0; i < count; i++)
 		predictions[i] = predict_window(&p, windows ? windows[i] : i);
+	g_free(p.past);
 	return predictions;
 }

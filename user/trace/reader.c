@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "progress.h"
 #include "trace/csv.h"
 #include "trace/trace.h"
 
@@ -381,6 +382,7 @@ static bool read_file(struct reader *r, GError **error)
 
 		if (!csv_next_block(&r->csv, error))
 			return false;
+		progress("reading rows", r->trace->nr_rows, 0);
 		count = r->csv.records->len;
 		if (!count)
 			continue;

@@ -10,7 +10,7 @@
 
 const char *const label_names[NR_LABELS] = { "machine", "workload", "run", "component" };
 
-static void free_column(void *data)
+void column_free(void *data)
 {
 	struct column *column = data;
 
@@ -24,7 +24,7 @@ static struct trace *trace_new(void)
 	struct trace *trace = g_new0(struct trace, 1);
 
 	trace->files = g_array_new(false, false, sizeof(struct trace_file));
-	trace->columns = g_ptr_array_new_with_free_func(free_column);
+	trace->columns = g_ptr_array_new_with_free_func(column_free);
 	trace->features = g_ptr_array_new();
 	trace->parts = g_ptr_array_new();
 	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++) {
@@ -101,6 +101,12 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 	cause = g_strdup_vprintf(format, args);
 	va_end(args);
 	return fail(error, "%s:%u: %s", trace_file_of(trace, row)->path, trace->line[row], cause);
+}
+
+bool trace_require_watts(const struct trace *trace, GError **error)
+{
+	return trace->watts ||
+	       fail(error, "%s: no column 'watts' with the measured power", trace_file_of(trace, 0)->path);
 }
 
 static bool check_range(const struct trace *trace, const struct column *column, double low,

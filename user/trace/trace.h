@@ -9,10 +9,13 @@
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
 
 /* A missing value is NaN. */
-struct column {
+typedef struct column {
 	char *name;
 	double *values;
-};
+} Column;
+
+void column_free(void *column);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Column, column_free)
 
 enum label { LABEL_MACHINE, LABEL_WORKLOAD, LABEL_RUN, LABEL_COMPONENT, NR_LABELS };
 
@@ -55,6 +58,7 @@ char *trace_column_name(const char *spelling);
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
 bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
+bool trace_require_watts(const struct trace *trace, GError **error);
 double trace_spacing_s(const struct trace *trace);
 int compare_doubles(const void *a, const void *b);
 
@@ -69,6 +73,17 @@ static inline guint32 trace_label(const struct trace *trace, enum label label, s
 static inline double trace_share(const struct trace *trace, size_t row)
 {
 	return trace->share && trace->share[row] >= 0 ? trace->share[row] : 1;
+}
+
+/* Rows name their domain only where there are several. */
+static inline guint trace_nr_domains(const struct trace *trace)
+{
+	return MAX(trace->labels[LABEL_COMPONENT].names->len - 1, 1);
+}
+
+static inline guint trace_domain(const struct trace *trace, size_t row)
+{
+	return MAX(trace_label(trace, LABEL_COMPONENT, row), 1) - 1;
 }
 
 /* 0 where the frequency is not known. */

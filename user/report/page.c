@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The report: one page with no script and nothing to fetch. */
+
+#include <math.h>
+
+#include "fit/mixed.h"
+#include "fit/select.h"
+#include "fit/train.h"
+#include "output.h"
+#include "report/page.h"
+#include "report/plot.h"
+
+#define MOST_POINTS	1500
+#define MOST_CURVES	6
+#define MOST_ELBOWS	10
+#define MOST_BARS	40
+#define BARS		"using 1:2:xtic(3) with boxes"
+
+static const char head[] =
+	"<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width\">\n<style>\n"
+	"body { font: 15px/1.4 sans-serif; max-width: 920px; margin: 2em auto; padding: 0 1em; color: #222 }\n"
+	"table { border-collapse: collapse; margin: 1.2em 0 } td, th { padding: .15em .7em }\n"
+	"th { border-bottom: 1px solid #888 } tr:nth-child(odd) td { background: #f3f5f7 }\n"
+	".text { text-align: left } .number { text-align: right; font-variant-numeric: tabular-nums }\n"
+	"h2 { margin: 1.6em 0 .2em; font-size: 1.2em } svg { width: 100%; height: auto }\n</style>\n";
+
+struct writer {
+	const struct page *page;
+	GString *html;
+	const struct dataset *dataset;	/* NULL if the trace cannot be trained on */
+	const struct model *clustered;
+};
+
+/* Takes over @plot, which is NULL if there is only @note to show. */
+static bool add_section(struct writer *w, const char *title, const char *note, struct plot *plot,
+			GError **error)
+{
+	g_autofree char *heading = g_markup_printf_escaped("<h2>%s</h2>\n<p>%s</p>\n", title, note);
+	g_autoptr(Plot) owned = plot;
+
+	g_string_append(w->html, heading);
+	return !owned || plot_append_svg(owned, w->html, error);
+}
+
+static int by_window(const void *a, const void *b)
+{
+	return (gint64)((const struct outcome *)a)->window - ((const struct outcome *)b)->window;
+}
+
+static bool add_timeline(struct writer *w, GError **error)
+{
+	g_autoptr(GArray) outcomes = g_array_copy(w->page->curves[0].outcomes);
+	double spacing_s = trace_spacing_s(w->page->trace);
+	struct plot *plot = plot_new(spacing_s ? "recorded time (s)" : "window", "watts");
+	guint stride = outcomes->len / MOST_POINTS + 1;
+	g_autofree char *note = g_strdup_printf("The estimate of %s, in the trace's order. Each point is the mean of %u.",
+						w->page->curves[0].name, stride);
+
+	g_array_sort(outcomes, by_window);
+	for (int estimated = 0; estimated < 2; estimated++) {
+		plot_series(plot, estimated ? "estimate" : "meter", "with lines");
+		for (guint start = 0; start < outcomes->len; start += stride) {
+			guint count = MIN(stride, outcomes->len - start);
+			const struct outcome *first = item(outcomes, outcome, start);
+			double sum = 0;
+
+			for (const struct outcome *o = first; o < first + count; o++)
+				sum += estimated ? o->estimate : o->measured;
+			plot_point(plot, first->window * (spacing_s ?: 1), sum / count);
+		}
+	}
+	return add_section(w, "Estimate against meter", note, plot, error);
+}
+
+static bool add_cdf(struct writer *w, GError **error)
+{
+	struct plot *plot = plot_new("absolute error (%)", "windows within it (%)");
+
+	for (guint c = 0; c < MIN(w->page->nr_curves, MOST_CURVES); c++) {
+		const GArray *outcomes = w->page->curves[c].outcomes;
+		g_autofree double *errors = outcomes_sorted_errors_pct(outcomes);
+
+		plot_series(plot, w->page->curves[c].name, "with lines lw 2");
+		for (int percent = 0; percent < 100; percent++)
+			plot_point(plot, errors[(size_t)percent * outcomes->len / 100], percent);
+	}
+	return add_section(w, "Error distribution", "Up to the 99th percentile. Steeper is better.", plot, error);
+}
+
+static struct plot *new_bar_plot(const char *y_label, guint count)
+{
+	struct plot *plot = plot_new("", y_label);
+
+	g_string_append_printf(plot->script, "set yrange [0:*]; set xrange [-0.7:%u-0.3]; set xtics scale 0%s\n",
+			       count, count > 5 ? " rotate by 45 right" : "");
+	return plot;
+}
+
+static bool add_pstate_errors(struct writer *w, GError **error)
+{
+	const struct curve *curve = w->page->curves;
+	g_autoptr(GArray) slices = slices_of(curve->outcomes, w->page->trace, w->page->range, BY_PSTATE);
+	struct plot *plot = slices->len ? new_bar_plot("mean error (%)", slices->len) : NULL;
+
+	if (plot)
+		plot_series(plot, curve->name, BARS);
+	for (guint i = 0; i < slices->len; i++)
+		plot_bar(plot, i, item(slices, slice, i)->metrics.mape_pct, item(slices, slice, i)->name);
+	return add_section(w, "Error by P-state", plot ? "A window counts toward the state that had most of it." :
+			   "The trace records no frequency.", plot, error);
+}
+
+static char *state_name(const struct pstate *pstate)
+{
+	return pstate->khz ? g_strdup_printf("%.0f MHz", pstate->khz / 1000) : g_strdup("all rows");
+}
+
+static bool add_elbows(struct writer *w, GError **error)
+{
+	const GArray *states = w->clustered ? item(w->clustered->components, component, 0)->pstates : NULL;
+	g_autoptr(Plot) plot = plot_new("clusters", "share of inertia left");
+	g_autoptr(GPtrArray) drawn = g_ptr_array_new();
+
+	for (guint s = 0; states && s < states->len; s += 1 + (states->len - 1) / MOST_ELBOWS) {
+		struct pstate *pstate = item(states, pstate, s);
+		g_autofree char *name = state_name(pstate);
+
+		if (pstate->inertia->len < pstate->regions->len)
+			continue;
+		g_ptr_array_add(drawn, pstate);
+		plot_series(plot, name, "with lines lw 2");
+		for (guint k = 0; k < pstate->inertia->len; k++)
+			plot_point(plot, k + 1, g_array_index(pstate->inertia, double, k));
+	}
+	if (!drawn->len)
+		return add_section(w, "Elbow", "The trace is too small to cluster.", NULL, error);
+	plot_series(plot, "chosen", "with points pt 6 ps 1.2 lc 'black'");
+	for (guint i = 0; i < drawn->len; i++) {
+		const struct pstate *pstate = drawn->pdata[i];
+
+		plot_point(plot, pstate->regions->len, g_array_index(pstate->inertia, double, pstate->regions->len - 1));
+	}
+	return add_section(w, "Elbow", w->clustered == w->page->model ? "How this model chose its clusters." :
+			   "How cwspm chooses its clusters on this trace.", g_steal_pointer(&plot), error);
+}
+
+/* The region of @pstate that @row falls in, or -1 if the row is not of that state. */
+static int region_of(const struct writer *w, const struct pstate *pstate, size_t row)
+{
+	const struct trace *trace = w->page->trace;
+	double values[KWATT_MAX_FEATURES];
+
+	if (pstate->khz && fabs(trace_khz(trace, row) / pstate->khz - 1) > 0.02)
+		return -1;
+	for_each_item(axis, axis, pstate->axes) {
+		const struct column *column = trace_column(trace, item(w->clustered->features, feature, axis->feature)->name);
+
+		values[axis->feature] = column ? column->values[row] : NAN;
+		if (isnan(values[axis->feature] + trace->watts[row]))
+			return -1;
+	}
+	return nearest_region(pstate, values);
+}
+
+static const struct pstate *top_clustered_state(const struct model *model)
+{
+	const struct pstate *top = NULL;
+
+	for_each_item(pstate, pstate, item(model->components, component, 0)->pstates)
+		top = pstate->regions->len > 1 ? pstate : top;
+	return top;
+}
+
+static bool add_clusters(struct writer *w, GError **error)
+{
+	const struct pstate *pstate = w->clustered ? top_clustered_state(w->clustered) : NULL;
+	const struct trace *trace = w->page->trace;
+	const char *x_name = pstate ? item(w->clustered->features, feature, item(pstate->axes, axis, 0)->feature)->name : "";
+	size_t nr_states = pstate ? item(w->clustered->components, component, 0)->pstates->len : 1;
+	size_t stride = trace->nr_rows / nr_states / MOST_POINTS | 1;
+	g_autoptr(Plot) plot = plot_new(x_name, "measured watts");
+	g_autofree char *name = pstate ? state_name(pstate) : NULL;
+	g_autofree char *note = NULL;
+
+	for (guint r = 0; pstate && r < pstate->regions->len; r++) {
+		g_autofree char *title = g_strdup_printf("cluster %u", r);
+		guint before = plot->nr_series;
+
+		for (size_t row = 0; row < trace->nr_rows; row += stride) {
+			if (region_of(w, pstate, row) != (int)r)
+				continue;
+			if (plot->nr_series == before)
+				plot_series(plot, title, "with points pt 7 ps 0.4");
+			plot_point(plot, trace_column(trace, x_name)->values[row], trace->watts[row]);
+		}
+	}
+	if (!plot->nr_series)
+		return add_section(w, "Clusters", "No P-state has more than one.", NULL, error);
+	note = g_strdup_printf("Those of %s, along the first of their %u axes.", name, pstate->axes->len);
+	return add_section(w, "Clusters", note, g_steal_pointer(&plot), error);
+}
+
+static int by_weight(const void *a, const void *b)
+{
+	return compare_doubles(&((const struct verdict *)b)->weight, &((const struct verdict *)a)->weight);
+}
+
+static bool add_histogram(struct writer *w, GError **error)
+{
+	g_autoptr(Selection) s = w->dataset ? selection_new(w->dataset, w->dataset->all) : NULL;
+	g_autofree char *note = NULL;
+	struct plot *plot;
+	guint count = 0;
+
+	if (s)
+		qsort(s->verdicts, s->count, sizeof(s->verdicts[0]), by_weight);
+	while (s && count < MIN(s->count, MOST_BARS) && s->verdicts[count].weight)
+		count++;
+	if (!count)
+		return add_section(w, "Feature histogram", "No feature was picked.", NULL, error);
+
+	plot = new_bar_plot("weighted count", count);
+	for (int dropped = 0; dropped < 2; dropped++) {
+		guint before = plot->nr_series;
+
+		for (guint i = 0; i < count; i++) {
+			if (!!s->verdicts[i].step != dropped)
+				continue;
+			if (plot->nr_series == before)
+				plot_series(plot, dropped ? "dropped" : "kept", dropped ? BARS " lc 'gray'" : BARS);
+			plot_bar(plot, i, s->verdicts[i].weight, s->verdicts[i].column->name);
+		}
+	}
+	plot_series(plot, "threshold", "with lines lc 'black' dt 2");
+	plot_point(plot, -0.6, s->threshold);
+	plot_point(plot, count - 0.4, s->threshold);
+	note = g_strdup_printf("In how many of the %u pairs of machine and workload a feature was significant, as kwatt select counts it.",
+			       s->nr_groups);
+	return add_section(w, "Feature histogram", note, plot, error);
+}
+
+static bool has_elbow(const struct model *model)
+{
+	const struct pstate *pstate = model ? top_clustered_state(model) : NULL;
+
+	return pstate && pstate->inertia->len;
+}
+
+bool page_write(const struct page *page, const char *path, GError **error)
+{
+	const struct fit_options cwspm = { .method = method_find("cwspm", NULL), .seed = 1 };
+	g_autofree char *top = g_markup_printf_escaped("<title>%s</title>\n<h1>%s</h1>\n<p>%s</p>\n", page->title,
+						       page->title, page->summary);
+	g_autoptr(Dataset) dataset = dataset_new(page->trace, NULL, NULL, NULL);
+	g_autoptr(Model) trained = dataset && !has_elbow(page->model) ? train(dataset, dataset->all, &cwspm) : NULL;
+	g_autoptr(GString) html = g_string_new(head);
+	struct writer w = { page, html, dataset, has_elbow(page->model) ? page->model : trained };
+
+	g_string_append(html, top);
+	table_append_html(html, json_array_get(page->tables, 0));
+	if (!add_timeline(&w, error) || !add_cdf(&w, error) || !add_pstate_errors(&w, error) ||
+	    !add_elbows(&w, error) || !add_clusters(&w, error) || !add_histogram(&w, error))
+		return false;
+	if (json_array_size(page->tables) > 1)
+		g_string_append(html, "<h2>Error in detail</h2>\n");
+	for (size_t i = 1; i < json_array_size(page->tables); i++)
+		table_append_html(html, json_array_get(page->tables, i));
+	g_string_append(html, "</html>\n");
+	return output_replace(path, html->str, error);
+}
