@@ -35,7 +35,7 @@ static int add_slot(struct kwatt_plan *plan, const struct kwatt_event *event)
 	return plan->nr_slots++;
 }
 
-static int add_event(struct kwatt_plan *plan, const struct kwatt_event *event, u8 *slot,
+static int add_event(struct kwatt_plan *plan, const struct kwatt_event *event, u16 *slot,
 		     struct kwatt_reason *why)
 {
 	int ret = 0;

@@ -87,8 +87,8 @@ struct kwatt_plan {
 	u32 tally_bytes;
 	u32 nr_groups;
 	struct kwatt_group groups[KWATT_MAX_COMPONENTS];	/* one for each domain */
-	u8 feature_slot[KWATT_MAX_FEATURES];
-	u8 recorded_slot[KWATT_MAX_FEATURES];
+	u16 feature_slot[KWATT_MAX_FEATURES];
+	u16 recorded_slot[KWATT_MAX_FEATURES];
 	struct kwatt_counter *counters[KWATT_MAX_SLOTS];
 	u64 scratch_counts[KWATT_MAX_SLOTS];
 	struct kwatt_cpu *cpus[];	/* NULL for a CPU in no domain */

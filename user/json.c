@@ -35,6 +35,12 @@ static int append_if_short(const char *text, size_t bytes, void *line)
 	return ((GString *)line)->len > LINE_BYTES ? -1 : 0;
 }
 
+/* A list with a number second is a row of them, or a tree, and reads best unbroken. */
+static gboolean is_row(json_t *json)
+{
+	return json_is_number(json_array_get(json, 1));
+}
+
 static void append_json(GString *out, json_t *json, int depth);
 
 static void append_member(GString *out, const char *key, json_t *value, int depth, gboolean first)
@@ -58,7 +64,7 @@ static void append_json(GString *out, json_t *json, int depth)
 	json_t *value;
 	size_t i = 0;
 
-	if ((!is_object && !json_is_array(json)) || json_is_number(json_array_get(json, 0)) ||
+	if ((!is_object && !json_is_array(json)) || is_row(json) ||
 	    (depth && !json_dump_callback(json, append_if_short, line, FLAGS))) {
 		json_dump_callback(json, append_text, out, FLAGS);
 		return;

@@ -91,13 +91,30 @@ static inline void kwatt_remember(const struct kwatt_tables *m, struct kwatt_his
 	history->share_ppm = 0;
 }
 
+/* Newton's method from above, rounded down. */
+static inline u64 kwatt_sqrt(u64 value)
+{
+	u64 root, next;
+
+	if (!value)
+		return 0;
+	next = 1ULL << (65 - __builtin_clzll(value)) / 2;
+	do {
+		root = next;
+		next = (root + value / root) / 2;
+	} while (next < root);
+	return root;
+}
+
 static inline s64 kwatt_factor_value(const struct kwatt_factor *f, const s32 *inputs)
 {
 	s64 excess = (s64)inputs[f->feature] - f->knot;
 
 	if (f->shape == KWATT_BELOW)
 		excess = -excess;
-	return excess < 0 && f->shape != KWATT_PLAIN ? 0 : excess;
+	if (excess < 0 && f->shape != KWATT_PLAIN)
+		return 0;
+	return f->shape == KWATT_ROOT ? (s64)kwatt_sqrt(excess << KWATT_INPUT_BITS) : excess;
 }
 
 /* The term's coefficient on factor @i, with the other factor held. */
@@ -130,10 +147,14 @@ static inline void kwatt_add_slopes(const struct kwatt_tables *m, const struct k
 			const struct kwatt_factor *f = &t->factor[i];
 			s64 slope = kwatt_term_gain(t, i, inputs) *
 				    (1LL << (KWATT_INPUT_BITS - KWATT_SUM_BITS)) >> t->shift;
+			s64 value = f->shape == KWATT_PLAIN ? 1 : kwatt_factor_value(f, inputs);
 
-			if (f->shape != KWATT_PLAIN && !kwatt_factor_value(f, inputs))
+			if (!value)
 				continue;
 			slope = slope * weight_ppm / KWATT_PPM;
+			/* A root's slope is 2^29 / value, here held under 2^8. */
+			if (f->shape == KWATT_ROOT)
+				slope = slope * ((1LL << 37) / kwatt_clamp(value, 1 << 21, 1LL << 31)) >> 8;
 			slopes[f->feature] += f->shape == KWATT_BELOW ? -slope : slope;
 		}
 	}
@@ -144,7 +165,7 @@ static inline u32 kwatt_nearest_region(const struct kwatt_tables *m, const struc
 {
 	const struct kwatt_axis *axes = &m->axes[p->axes.first];
 	const s32 *centroid = &m->coords[p->first_coord];
-	s32 point[KWATT_MAX_FEATURES];
+	s32 point[KWATT_MAX_AXES];
 	u64 least = ~0ULL;
 	u32 nearest = 0;
 
@@ -162,6 +183,25 @@ static inline u32 kwatt_nearest_region(const struct kwatt_tables *m, const struc
 		}
 	}
 	return nearest;
+}
+
+/* What the layers multiply a component's watts by: from nothing to four times, in millionths. */
+static inline u32 kwatt_layers_ppm(const struct kwatt_tables *m, const struct kwatt_component *c,
+				   const s32 *inputs)
+{
+	s64 ppm = KWATT_PPM;
+
+	for (u32 i = 0; i < c->layers.count; i++) {
+		const struct kwatt_node *n = &m->nodes[m->layers[c->layers.first + i].first];
+
+		while (n->skip) {
+			s64 excess = inputs[n->feature] - ((s64)n->gain * inputs[n->other] >> KWATT_NODE_BITS);
+
+			n += excess > n->value ? n->skip : 1;
+		}
+		ppm += n->value;
+	}
+	return kwatt_clamp(ppm, 0, 4 * KWATT_PPM);
 }
 
 /*
@@ -230,7 +270,8 @@ static inline u64 kwatt_add_row(const struct kwatt_tables *m, const struct kwatt
 		}
 		first = false;
 
-		uw /= KWATT_PPM;
+		uw = kwatt_clamp(uw / KWATT_PPM * kwatt_layers_ppm(m, c, row->inputs) / KWATT_PPM,
+				 c->min_uw, c->max_uw);
 		busy_uw = busy_uw / KWATT_PPM * row->isolated_util_ppm / KWATT_PPM;
 		with_isolated_uw = kwatt_clamp(uw + busy_uw, c->min_uw, c->max_uw);
 		estimate->component_uw[i] += with_isolated_uw * row->share_ppm;

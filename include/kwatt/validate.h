@@ -22,6 +22,8 @@ struct kwatt_tables {
 	const struct kwatt_region *regions;
 	const struct kwatt_term *terms;
 	const struct kwatt_axis *axes;
+	const struct kwatt_span *layers;
+	const struct kwatt_node *nodes;
 	const s32 *coords;
 };
 
@@ -41,6 +43,8 @@ static inline u64 kwatt_table_offset(const struct kwatt_image *image, enum kwatt
 		[KWATT_REGIONS] = sizeof(struct kwatt_region),
 		[KWATT_TERMS] = sizeof(struct kwatt_term),
 		[KWATT_AXES] = sizeof(struct kwatt_axis),
+		[KWATT_LAYERS] = sizeof(struct kwatt_span),
+		[KWATT_NODES] = sizeof(struct kwatt_node),
 		[KWATT_COORDS] = sizeof(s32),
 	};
 	u64 offset = sizeof(*image);
@@ -125,6 +129,8 @@ static inline const char *kwatt_check_component(const struct kwatt_tables *m, u3
 		return "a component's bounds are reversed or over 100 kW";
 	if (!kwatt_spans(m, KWATT_PSTATES, c->pstates, 1, KWATT_MAX_PSTATES))
 		return "a component needs 1 to 64 P-states inside the image";
+	if (!kwatt_spans(m, KWATT_LAYERS, c->layers, 0, KWATT_MAX_LAYERS))
+		return "a component may have up to 256 layers, inside the image";
 	for (u32 i = c->pstates.first + 1; i < c->pstates.first + c->pstates.count; i++) {
 		if (m->pstates[i].khz <= m->pstates[i - 1].khz || !m->pstates[i - 1].khz)
 			return "a component's P-states must have distinct, rising frequencies";
@@ -141,7 +147,7 @@ static inline const char *kwatt_check_pstate(const struct kwatt_tables *m, u32 i
 		return "a P-state is over 20 GHz or 100 kW";
 	if (!kwatt_spans(m, KWATT_REGIONS, p->regions, 1, KWATT_MAX_REGIONS))
 		return "a P-state needs 1 to 64 regions inside the image";
-	if (!kwatt_spans(m, KWATT_AXES, p->axes, 0, KWATT_MAX_FEATURES) ||
+	if (!kwatt_spans(m, KWATT_AXES, p->axes, 0, KWATT_MAX_AXES) ||
 	    !kwatt_spans(m, KWATT_COORDS, coords, 0, coords.count))
 		return "a P-state's axes or centroids lie outside the image";
 	return NULL;
@@ -186,6 +192,32 @@ static inline const char *kwatt_check_axis(const struct kwatt_tables *m, u32 ind
 	return NULL;
 }
 
+/* Every step goes forward and stays inside, so a walk ends at a region. */
+static inline const char *kwatt_check_layer(const struct kwatt_tables *m, u32 index)
+{
+	struct kwatt_span layer = m->layers[index];
+
+	if (index >= KWATT_MAX_COMPONENTS * KWATT_MAX_LAYERS)
+		return "there are more layers than the components can use";
+	if (!kwatt_spans(m, KWATT_NODES, layer, 1, KWATT_MAX_NODES))
+		return "a layer needs 1 to 64 regions inside the image";
+	for (u32 i = 0; i < layer.count; i++) {
+		if (i + m->nodes[layer.first + i].skip >= layer.count)
+			return "a node leads outside its layer";
+	}
+	return NULL;
+}
+
+static inline const char *kwatt_check_node(const struct kwatt_tables *m, u32 index)
+{
+	const struct kwatt_node *n = &m->nodes[index];
+
+	if (n->skip && (n->feature >= kwatt_count(m, KWATT_FEATURES) ||
+			n->other >= kwatt_count(m, KWATT_FEATURES)))
+		return "a node has an unknown feature";
+	return NULL;
+}
+
 static inline const char *kwatt_check_coord(const struct kwatt_tables *m, u32 index)
 {
 	if (!kwatt_fits(m->coords[index], 2 * KWATT_INPUT_BITS - KWATT_AXIS_SHIFT))
@@ -206,7 +238,7 @@ static inline const char *kwatt_check_header(const struct kwatt_image *image, si
 	if (kwatt_table_offset(image, KWATT_NR_TABLES) < bytes)
 		return "the image has bytes after its last table";
 	if (image->count[KWATT_FEATURES] > KWATT_MAX_FEATURES)
-		return "a model may have up to 64 features";
+		return "a model may have up to 128 features";
 	if (!image->count[KWATT_COMPONENTS] ||
 	    image->count[KWATT_COMPONENTS] > KWATT_MAX_COMPONENTS)
 		return "a model needs 1 to 8 components";
@@ -228,6 +260,8 @@ static inline const char *kwatt_open_image(struct kwatt_tables *m, const void *d
 		[KWATT_REGIONS] = kwatt_check_region,
 		[KWATT_TERMS] = kwatt_check_term,
 		[KWATT_AXES] = kwatt_check_axis,
+		[KWATT_LAYERS] = kwatt_check_layer,
+		[KWATT_NODES] = kwatt_check_node,
 		[KWATT_COORDS] = kwatt_check_coord,
 	};
 	const char *reason = kwatt_check_header(data, bytes);
@@ -243,6 +277,8 @@ static inline const char *kwatt_open_image(struct kwatt_tables *m, const void *d
 	m->regions = data + kwatt_table_offset(data, KWATT_REGIONS);
 	m->terms = data + kwatt_table_offset(data, KWATT_TERMS);
 	m->axes = data + kwatt_table_offset(data, KWATT_AXES);
+	m->layers = data + kwatt_table_offset(data, KWATT_LAYERS);
+	m->nodes = data + kwatt_table_offset(data, KWATT_NODES);
 	m->coords = data + kwatt_table_offset(data, KWATT_COORDS);
 
 	for (u32 table = 0; table < KWATT_NR_TABLES; table++) {

@@ -14,11 +14,14 @@
 #define KWATT_IMAGE_MAGIC	0x3174776b	/* "kwt1" */
 
 #define KWATT_MAX_IMAGE_BYTES	(16U << 20)
-#define KWATT_MAX_FEATURES	64
+#define KWATT_MAX_FEATURES	128
 #define KWATT_MAX_COMPONENTS	8
 #define KWATT_MAX_PSTATES	64	/* in one component */
 #define KWATT_MAX_REGIONS	64	/* in one P-state */
 #define KWATT_MAX_TERMS		256	/* in one region */
+#define KWATT_MAX_AXES		64	/* in one P-state */
+#define KWATT_MAX_LAYERS	256	/* in one component */
+#define KWATT_MAX_NODES		(2 * KWATT_MAX_REGIONS - 1)	/* in one layer */
 #define KWATT_MAX_KHZ		20000000U
 #define KWATT_MAX_UW		100000000000ULL
 #define KWATT_MAX_MEMORY	1024
@@ -32,6 +35,8 @@
 #define KWATT_INPUT_BITS	30
 /* An input times its axis's gain drops this many bits to be a coordinate. */
 #define KWATT_AXIS_SHIFT	33
+/* A node's gain has this many fractional bits. */
+#define KWATT_NODE_BITS		20
 /* Terms add up in microwatts with this many fractional bits. */
 #define KWATT_SUM_BITS		10
 /* With a smaller shift, the sum of a region's terms could overflow. */
@@ -49,6 +54,8 @@ enum kwatt_table {
 	KWATT_REGIONS,
 	KWATT_TERMS,
 	KWATT_AXES,
+	KWATT_LAYERS,	/* struct kwatt_span: each layer's nodes */
+	KWATT_NODES,
 	KWATT_COORDS,	/* __s32: each region's centroid, a value for each axis */
 	KWATT_NR_TABLES
 };
@@ -111,6 +118,7 @@ struct kwatt_component {
 	__u64 min_uw;
 	__u64 max_uw;
 	struct kwatt_span pstates;	/* by rising frequency */
+	struct kwatt_span layers;
 	__u32 domain;
 	__u32 reserved;
 };
@@ -138,6 +146,7 @@ enum kwatt_shape {
 	KWATT_PLAIN,	/* input - knot */
 	KWATT_ABOVE,	/* max(0, input - knot) */
 	KWATT_BELOW,	/* max(0, knot - input) */
+	KWATT_ROOT,	/* the square root of max(0, input - knot) * 2^30 */
 	KWATT_NR_SHAPES
 };
 
@@ -152,6 +161,20 @@ struct kwatt_term {
 	__s32 coefficient;
 	__u32 shift;
 	struct kwatt_factor factor[2];
+};
+
+/*
+ * A layer cuts the inputs into regions by a tree, stored depth first. While
+ * input[feature] - gain * input[other] is at most @value, go to the next node,
+ * and else @skip nodes on. A node with no @skip is a region: it raises the
+ * component's watts by @value parts per million.
+ */
+struct kwatt_node {
+	__s32 value;
+	__s32 gain;
+	__u8 feature;
+	__u8 other;
+	__u16 skip;
 };
 
 #endif /* _UAPI_KWATT_IMAGE_H */

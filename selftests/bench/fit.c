@@ -18,7 +18,7 @@ static double solve(const struct dataset *dataset, const char *solver)
 {
 	const double *columns[KWATT_MAX_FEATURES];
 	struct samples samples = { dataset->trace->nr_rows, dataset->features->len, columns, dataset->trace->watts };
-	struct fit_options options = { .method = method_find(solver, NULL), .seed = 1 };
+	struct fit_options options = { .method = method_find(solver, NULL), .seed = 1, .most_counters = -1 };
 
 	for (guint f = 0; f < samples.nr_features; f++)
 		columns[f] = ((struct column *)dataset->features->pdata[f])->values;

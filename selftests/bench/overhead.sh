@@ -20,7 +20,7 @@ make_trace() {
 			for (f = 0; f < 4; f++) {
 				x = rand()
 				line = line "," int(x * ghz * 3e9 / 30 ^ f)
-				watts += ghz * sqrt(x)
+				watts += ghz * sqrt(x) * (1 + 0.2 * sin(9 * x))
 			}
 			print row ",w" int(row / 100) % 10 "," ghz * 1e6 "," 1 + watts line
 		}
@@ -31,6 +31,8 @@ mkdir models
 make_trace instructions,cycles,llc_references,llc_misses >hardware.csv
 make_trace page_faults,context_switches,cpu_migrations,major_faults >software.csv
 kwatt train hardware.csv --method cwspm --clusters 8 -o models/clustered.json >/dev/null
+kwatt train hardware.csv --no-validate -o models/layered.json >/dev/null
+equal "the largest shape" "$(jq '[.components[0].layers[] | [.. | arrays] | length] | add' models/layered.json)" $((256 * 63))
 kwatt train software.csv --method cwspm --clusters 8 -o models/software.json >/dev/null
 equal "counters" "$(jq '.features | length' models/clustered.json)" 4
 
@@ -58,8 +60,9 @@ echo "Instructions for each 4 ms tick, window work included (x86-64, 6.12, media
 show clustered "kwatt: 9 P-states of 8 clusters, four counters of the rig" "$rig_reads"
 show tasks "  with 500 more tasks" "$rig_reads"
 show timer "  from the fallback timer" "$rig_reads"
+show layered "kwatt: the default model at its largest, on the same counters" "$rig_reads"
 figure "  not in those: the rig's four simulated reads" "$rig_reads"
-show software "kwatt: the same on four software counters, all in"
+show software "kwatt: the clustered one on four software counters, all in"
 show lean "a lean loop: sleep 4 ms, read two software counters"
 show perf "perf stat -a -I 4, two software counters"
 echo "Instructions added"

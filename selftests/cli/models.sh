@@ -23,6 +23,19 @@ the_whole_form_gives_the_right_watts() {
 	)" "5.700000,0.000000 7.700000,0.000000 16.500000,0.000000 12.225000,0.000000 16.500000,1.000000 19.950000,1.000000"
 }
 
+# 2 + sqrt(x) + x@2, by 10% more where x > 3 y + 1 and else by 50% less. The last row follows a gap.
+roots_history_and_layers_give_the_right_watts() {
+	cat >model.json <<-EOM
+	{"kwatt_model": 1, "name": "m", "features": [{"name": "x", "range": [0, 99]}, {"name": "y", "range": [0, 9]},
+	  {"name": "x@2", "range": [0, 99]}],
+	 "components": [{"name": "c", "bounds_watts": [0, 99], "layers": [["x", 3, "y", 1, -50, 10]],
+	  "pstates": [{"busy_watts": 0, "regions": [{"intercept": 2, "terms": [
+	   {"coefficient": 1, "factors": [{"feature": "x", "root_above": 0}]}, {"coefficient": 1, "factors": ["x@2"]}]}]}]}]}
+	EOM
+	equal "estimates" "$(printf 'time_s,x,y\n1,4,0\n2,16,6\n3,0,0\n4,9,2\n50,1,1\n' | estimates model.json | sed 's/0*,0.000000//g')" \
+		"8.8 5. 6. 11. 2."
+}
+
 the_rows_of_a_window_share_one_estimate() {
 	cat >window.csv <<-EOM
 		window,share,freq_khz,instructions,llc_misses,cpu_util_pct
@@ -75,6 +88,7 @@ wrong_usage_has_its_own_status() {
 }
 
 run_test the_whole_form_gives_the_right_watts
+run_test roots_history_and_layers_give_the_right_watts
 run_test the_rows_of_a_window_share_one_estimate
 run_test a_bad_model_is_refused_with_its_place
 run_test the_limits_hold_32_features_in_64_by_64_regions

@@ -31,8 +31,8 @@ gives_the_same_model_with() {
 	mkdir clean messy
 	bent_trace 200 | tee clean/t.csv | spelled "$1" >messy/t.csv
 	! cmp -s clean/t.csv messy/t.csv || fail "nothing changed"
-	train clean/t.csv -o clean.json
-	train messy/t.csv -o messy.json
+	train clean/t.csv -o clean.json --method cwspm
+	train messy/t.csv -o messy.json --method cwspm
 	cmp clean.json messy.json
 }
 

@@ -45,7 +45,7 @@ measured_frequencies_make_few_states() {
 
 isolated_cpus_count_once() {
 	generate 300 watts,cpu_util_pct,isolated_util_pct 'u = 75 * rand(); v = 25 * rand(); print 10 + 0.4 * (u + v), u, v' >trace.csv
-	train trace.csv -o model.json
+	train trace.csv -o model.json --method pspm
 	near "busy watts" "$(jq '.components[0].pstates[0].busy_watts' model.json)" 40 0.1
 	holds "error" "$(error_pct model.json trace.csv) < 0.1"
 }

@@ -95,11 +95,13 @@ the_largest_model_arrives_whole() {
 
 a_model_reads_back() {
 	fresh notify shared=0
-	load "$HINGES" --event llc_misses=rig/event=3/
+	sed 's/"bounds_watts": .2, 60./&, "layers": [["instructions", 3, "llc_misses", 1e8, -2, ["cpu_util_pct", 9, 1, 4]]]/' \
+		"$HINGES" >layered.json
+	load layered.json --event llc_misses=rig/event=3/
 	kwatt dump -o back.json
 	load back.json
 	kwatt record --meter none -o run.csv -- spin 1 500 2>/dev/null
-	with_estimates "$HINGES" run.csv | over - '{ print v("watts_estimate") }' >first
+	with_estimates layered.json run.csv | over - '{ print v("watts_estimate") }' >first
 	with_estimates back.json run.csv | over - '{ print v("watts_estimate") }' | cmp - first
 }
 

@@ -30,6 +30,25 @@ the_kernel_agrees_on_parts() {
 	agrees_with_predict model.json 'spin 1 400'
 }
 
+a_step_shows_as_fast_with_the_default_model() {
+	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate --window 1000 >/dev/null 2>&1
+	says "@3" grep name model.json
+	set_rates per_kcycle 1000,2400,5,0
+	pin_khz 1800000
+	load model.json
+	# shellcheck disable=SC2046
+	set -- $(step)
+	echo "machine: $1 idle, $2 after 2 ticks, $3 after 100 ms, $4 in the end"
+	holds "after 2 ticks" "$2 - $1 > ($4 - $1) / 2 && $4 > 1.2 * $1"
+	near "after 100 ms" "$3" "$4" 10
+}
+
+the_default_leaves_a_slot_free() {
+	equal "slots" "$(over /tmp/compute.csv 'END { print v("pmu_slots") }')" 4
+	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate >out 2>&1
+	equal "hardware events" "$(grep features: out | grep -oE 'instructions|cycles|llc_[a-z]+' | wc -l)" 3
+}
+
 a_table_of_the_paper_loads() {
 	load "$top/examples/piga-i7-wspm.json" --window 100
 	says "CPU only" kwatt status
@@ -43,4 +62,6 @@ run_test the_kernel_agrees_on wspm --workload memory
 run_test the_kernel_agrees_on linear --previous-frequency
 run_test the_kernel_agrees_on_parts
 run_test a_table_of_the_paper_loads
+run_test the_default_leaves_a_slot_free
+run_test a_step_shows_as_fast_with_the_default_model
 finish

@@ -9,7 +9,7 @@ sysfs_gives_what_predict_gives_on_a_real_trace() {
 	need_trace a15-powmon.csv
 	awk 'NR == 1 || (NR + int(NR / 60)) % 2' "$trace" >training.csv
 	awk 'NR == 1 || (!((NR + int(NR / 60)) % 2) && n++ % 5 == 0)' "$trace" >replayed.csv
-	kwatt train training.csv -o model.json >/dev/null
+	kwatt train training.csv -o model.json --method "$1" >/dev/null
 	khz=$(over replayed.csv '{ print v("freq_khz") }' | sort -nu | paste -sd,)
 	equal "P-states" "$(tr , '\n' <<<"$khz" | wc -l)" 9
 	events=$(head -n 1 replayed.csv | tr , '\n' | awk 'NR > 3 { printf "--event %s=rig/event=%d/ ", $1, NR }')
@@ -33,5 +33,19 @@ sysfs_gives_what_predict_gives_on_a_real_trace() {
 	holds "agreement" "$rows >= 200 && $hwmon < 0.5 && $window < 0.5 && $tick < 0.5"
 }
 
-run_test sysfs_gives_what_predict_gives_on_a_real_trace
+# shellcheck disable=SC2016
+each_traces_default_model_passes_the_kernels_validator() {
+	need_trace a15-powmon.csv
+	for file in "${trace%/*}"/*.csv; do
+		kwatt train "$file" --no-validate -o - 2>/dev/null |
+			jq -c '.features[].event = "context_switches"' >"$(basename "$file" .csv).json"
+	done
+	"$top/scripts/vm" --cpus 1 --share "$PWD" -- "cd $PWD"'
+		for model in *.json; do kwatt load $model && cat /sys/devices/platform/kwatt/power_uw; done' >out
+	equal "readings" "$(grep -cE '^[0-9]+$' out)" "$(find . -name '*.json' | wc -l)"
+}
+
+run_test sysfs_gives_what_predict_gives_on_a_real_trace cwspm
+run_test sysfs_gives_what_predict_gives_on_a_real_trace layered
+run_test each_traces_default_model_passes_the_kernels_validator
 finish

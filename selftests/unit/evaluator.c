@@ -37,10 +37,30 @@ static void add_random_region(const struct model *model, struct pstate *pstate, 
 			f->feature = g_rand_int_range(dice, 0, NR_FEATURES);
 			f->shape = g_rand_int_range(dice, KWATT_PLAIN, KWATT_NR_SHAPES);
 			f->knot = f->shape == KWATT_PLAIN ? 0 : value_in(model, f->feature);
-			term.coefficient /= item(model->features, feature, f->feature)->range[1];
+			term.coefficient /= pow(item(model->features, feature, f->feature)->range[1],
+						f->shape == KWATT_ROOT ? 0.5 : 1);
 		}
 		g_array_append_val(region->terms, term);
 	}
+}
+
+static void add_random_node(const struct model *model, GArray *nodes, int depth)
+{
+	struct node node = { rint(between(-2e4, 2e4)) / 1e6 };
+	guint index = nodes->len;
+
+	g_array_append_val(nodes, node);
+	if (!depth)
+		return;
+	node.feature = g_rand_int_range(dice, 0, NR_FEATURES);
+	node.other = g_rand_int_range(dice, 0, NR_FEATURES);
+	node.value = value_in(model, node.feature) / 2;
+	node.gain = between(0, 1) * item(model->features, feature, node.feature)->range[1] /
+		    item(model->features, feature, node.other)->range[1];
+	add_random_node(model, nodes, g_rand_int_range(dice, 0, depth));
+	node.skip = nodes->len - index;
+	*item(nodes, node, index) = node;
+	add_random_node(model, nodes, depth - 1);
 }
 
 /* From a 50 mW board to a 5 kW rack, with features in any units. */
@@ -69,6 +89,8 @@ static struct model *random_model(void)
 		for (int r = 0; r < 4; r++)
 			add_random_region(model, pstate, watts * between(1, 2));
 	}
+	for (int layer = 0; layer < 2; layer++)
+		add_random_node(model, component_add_layer(component), 2);
 	return model;
 }
 
@@ -86,10 +108,19 @@ static double state_watts(const struct model *model, int state, const double *va
 static double formula_watts(const struct model *model, double khz, const double *values)
 {
 	double position = CLAMP(khz / 1e6 - 1, 0, 2);
+	const GPtrArray *layers = item(model->components, component, 0)->layers;
 	int below = MIN(position, 1);
+	double factor = 1;
 
-	return state_watts(model, below, values) * (below + 1 - position) +
-	       state_watts(model, below + 1, values) * (position - below);
+	for (guint i = 0; i < layers->len; i++) {
+		const struct node *n = item((GArray *)layers->pdata[i], node, 0);
+
+		while (n->skip)
+			n += values[n->feature] - n->gain * values[n->other] > n->value ? n->skip : 1;
+		factor += n->value;
+	}
+	return factor * (state_watts(model, below, values) * (below + 1 - position) +
+			 state_watts(model, below + 1, values) * (position - below));
 }
 
 static double integer_watts(const struct kwatt_tables *m, double khz, const double *values)

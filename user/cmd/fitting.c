@@ -3,13 +3,15 @@
 
 #include "cmd/fitting.h"
 
-struct fit_options fitting = { .seed = 1 };
+struct fit_options fitting = { .seed = 1, .most_counters = -1 };
 
 static char *workload;
+static int most_counters = G_MAXINT;
 static guint notes_shown;
 
 const GOptionEntry fitting_entries[] = {
 	{ "workload", 0, 0, G_OPTION_ARG_FILENAME, &workload, "Use only this workload's rows", "NAME" },
+	{ "max-counters", 0, 0, G_OPTION_ARG_INT, &most_counters, "Use the best N hardware events (default: all, or one less than a recorded PMU has)", "N" },
 	{ "clusters", 0, 0, G_OPTION_ARG_INT, &fitting.clusters, "cwspm: in each P-state (default: by the elbow)", "K" },
 	{ "linear-disk", 0, 0, G_OPTION_ARG_NONE, &fitting.linear_disk, "Piga: watts_disk is a line in the disk_* features", NULL },
 	{ "terms", 0, 0, G_OPTION_ARG_INT, &fitting.most_terms, "MARS: the most before pruning (default: twice the features, from 21)", "N" },
@@ -30,6 +32,8 @@ char *fitting_describe(void)
 
 bool fitting_check(GError **error)
 {
+	if (most_counters < 0)
+		return fail(error, "--max-counters must not be negative");
 	if (fitting.clusters < 0 || fitting.clusters > KWATT_MAX_REGIONS)
 		return fail(error, "--clusters must be from 1 to %d", KWATT_MAX_REGIONS);
 	if (fitting.most_terms && (fitting.most_terms < 3 || fitting.most_terms > KWATT_MAX_TERMS))
@@ -37,12 +41,23 @@ bool fitting_check(GError **error)
 	return true;
 }
 
-/* Also sets whether training selects among the features. @feature_set may be NULL for all. */
+/* One slot is left for perf and the watchdog. */
+static int counters_that_fit(const struct trace *trace)
+{
+	double fewest = NAN;
+
+	for (size_t row = 0; trace->pmu_slots && row < trace->nr_rows; row++)
+		fewest = fmin(fewest, trace->pmu_slots[row]);
+	return isnan(fewest) ? -1 : fmax(fewest - 1, 0);
+}
+
+/* Also sets how training chooses among the features. @feature_set may be NULL for all. */
 struct dataset *fitting_dataset(const struct trace *trace, const char *feature_set, GError **error)
 {
 	g_auto(GStrv) names = NULL;
 	struct dataset *dataset;
 
+	fitting.most_counters = most_counters < G_MAXINT ? most_counters : counters_that_fit(trace);
 	fitting.select = !g_strcmp0(feature_set, "selected");
 	if (feature_set && !fitting.select && strcmp(feature_set, "all"))
 		names = g_strsplit(feature_set, ",", -1);

@@ -175,7 +175,10 @@ static bool run(char **command, int count, GError **error)
 	if (writer.metered && !meter)
 		return fail_in(error, "no meter (--meter none records without): ");
 	stream = start_counting(events, error);
-	if (!stream || !trace_writer_open(&writer, error))
+	if (!stream)
+		return false;
+	writer.pmu_slots = event_count_slots(events);
+	if (!trace_writer_open(&writer, error))
 		return false;
 
 	ok = record(&(struct follower){ stream, meter, duration_s, .take = write_window,

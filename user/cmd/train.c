@@ -55,7 +55,7 @@ static bool assign_cpus(struct model *model, GError **error)
 static void describe_model(struct model *model, const struct dataset *dataset, const char *path)
 {
 	g_autofree char *file = g_filename_display_basename(path);
-	double spacing_ms = 1000 * trace_spacing_s(dataset->trace);
+	double spacing_ms = 1000 * dataset->trace->spacing_s;
 
 	g_free(model->origin);
 	model->origin = g_strdup_printf("%s on %zu windows of %s%s", fitting.method->name,
@@ -73,8 +73,10 @@ static void describe_model(struct model *model, const struct dataset *dataset, c
 static bool measure_error(const struct dataset *dataset, enum split split, double *error_pct,
 			  GError **error)
 {
-	g_autoptr(GArray) outcomes = cross_validate(dataset, &fitting, split, error);
+	g_autoptr(GArray) outcomes = NULL;
 
+	fitting.draft = true;
+	outcomes = cross_validate(dataset, &fitting, split, error);
 	if (outcomes)
 		*error_pct = outcomes_mape_pct(outcomes);
 	return outcomes;
@@ -83,18 +85,26 @@ static bool measure_error(const struct dataset *dataset, enum split split, doubl
 static void print_summary(FILE *out, const struct model *model, const struct dataset *dataset)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	guint nr_pstates = 0, nr_regions = 0;
+	guint nr_pstates = 0, nr_regions = 0, nr_layers = 0;
 
 	for_each_item(component, component, model->components) {
+		nr_layers += component->layers->len;
 		nr_pstates += component->pstates->len;
 		for_each_item(pstate, pstate, component->pstates)
 			nr_regions += pstate->regions->len;
 	}
-	g_string_printf(text, "model:     %s\nshape:     %u P-state%s, %u region%s\nfeatures: ",
+	g_string_printf(text, "model:     %s\nshape:     %u P-state%s, %u region%s",
 			model->origin, nr_pstates, nr_pstates == 1 ? "" : "s", nr_regions,
 			nr_regions == 1 ? "" : "s");
-	for_each_item(feature, feature, model->features)
-		g_string_append_printf(text, " %s", feature->name);
+	if (nr_layers)
+		g_string_append_printf(text, ", %u layers", nr_layers);
+	g_string_append(text, "\nfeatures: ");
+	for (guint f = 0; f < model->features->len; f++) {
+		int present = model_present_feature(model, f);
+
+		if (present < 0 || present == (int)f)
+			g_string_append_printf(text, " %s", item(model->features, feature, f)->name);
+	}
 	if (!skip_validation)
 		g_string_append_printf(text, "\nerror:     %.2f%% seen (held-out rows), %.2f%% unseen (held-out %s)",
 				       model->seen_error_pct, model->unseen_error_pct,

@@ -144,3 +144,39 @@ void dataset_free(struct dataset *dataset)
 	g_free(dataset->all.windows);
 	g_free(dataset);
 }
+
+/* A sample for each window, with its rows' mean rates. The frequency, if any, is a last feature. */
+struct samples *window_samples(const struct dataset *dataset, struct window_set set)
+{
+	const struct trace *trace = dataset->trace;
+	guint count = dataset->features->len + !!trace->khz;
+	g_autofree const double **columns = g_new(const double *, count + 1);
+	g_autofree guint32 *first_rows = g_new(guint32, set.count);
+	struct samples rows = { trace->nr_rows, count, columns, trace->watts }, *samples;
+
+	for (guint f = 0; f < count; f++)
+		columns[f] = f < dataset->features->len ?
+			     ((struct column *)dataset->features->pdata[f])->values : trace->khz;
+	for (size_t i = 0; i < set.count; i++)
+		first_rows[i] = trace->window_start[set.windows[i]];
+	samples = samples_pick(&rows, first_rows, set.count, NULL, count);
+
+	for (guint f = 0; samples->storage && trace->nr_windows < trace->nr_rows && f < count; f++) {
+		for (size_t i = 0; i < set.count; i++) {
+			samples->storage[f * set.count + i] = 0;
+			for_each_row_of(row, trace, set.windows[i])
+				samples->storage[f * set.count + i] += trace_share(trace, row) * columns[f][row];
+		}
+	}
+	return samples;
+}
+
+/* The row with the largest share. */
+size_t window_main_row(const struct trace *trace, size_t window)
+{
+	size_t main = trace->window_start[window];
+
+	for_each_row_of(row, trace, window)
+		main = trace_share(trace, row) > trace_share(trace, main) ? row : main;
+	return main;
+}

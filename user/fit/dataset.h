@@ -2,13 +2,8 @@
 #ifndef KWATT_DATASET_H
 #define KWATT_DATASET_H
 
+#include "fit/samples.h"
 #include "trace/trace.h"
-
-/* Some of a trace's windows, by rising number. */
-struct window_set {
-	guint32 *windows;
-	size_t count;
-};
 
 /* The part of a trace that can be trained on. */
 typedef struct dataset {
@@ -22,6 +17,9 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 			    GError **error);
 void dataset_free(struct dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
+
+size_t window_main_row(const struct trace *trace, size_t window);
+struct samples *window_samples(const struct dataset *dataset, struct window_set set);
 
 static inline double window_watts(const struct trace *trace, size_t window)
 {

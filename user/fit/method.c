@@ -4,6 +4,7 @@
 #include "fit/method.h"
 
 const struct method methods[] = {
+	{ "layered", "robust curves for each P-state, corrected in regions placed by their error" },
 	{ "cwspm", "Piga: pwspm with k-means clusters, and a line for each",
 	  fit_clustered, FREQUENCY_AS_STATE, true },
 	{ "gpm", "Piga: one line for all P-states", fit_line, FREQUENCY_IGNORED, true },

@@ -9,6 +9,8 @@ struct fit_options {
 	int seed;
 	int clusters;			/* 0 to let the elbow choose */
 	int most_terms;			/* of MARS's forward pass; 0 to go by the features */
+	int most_counters;		/* hardware events; -1 for any number */
+	bool draft;			/* only for an estimate of the error: fewer layers */
 	gboolean select;		/* choose the features by CHAOS's Algorithm 1 */
 	gboolean previous_frequency;
 	gboolean linear_disk;
@@ -23,7 +25,7 @@ typedef void fit_function(const struct samples *samples, const struct fit_option
 struct method {
 	const char *name;
 	const char *summary;
-	fit_function *fit;
+	fit_function *fit;	/* NULL for the layered model, which is fitted as a whole */
 	enum frequency_use frequency;
 	bool has_parts;		/* watts_<part> columns become components */
 };

@@ -7,7 +7,6 @@
 #include "fit/pstates.h"
 #include "fit/samples.h"
 #include "model/predict.h"
-#include "trace/history.h"
 
 GArray *outcomes_new(void)
 {
@@ -85,26 +84,24 @@ struct dynamic_range dynamic_range_of(const struct trace *trace, double idle_wat
 }
 
 /* The time since the window before, where that makes sense, and else the usual time. */
-static double window_length(const struct trace *trace, size_t window, double spacing_s)
+static double window_length(const struct trace *trace, size_t window)
 {
 	size_t row = trace->window_start[window];
 
-	if (!spacing_s)
-		return 1;
-	if (!history_continues(trace, window, spacing_s) || isnan(trace->time_s[row] - trace->time_s[row - 1]))
-		return spacing_s;
-	return trace->time_s[row] - trace->time_s[row - 1] ?: spacing_s;
+	if (trace->spacing_s && trace->continues[window] && trace->time_s[row] > trace->time_s[row - 1])
+		return trace->time_s[row] - trace->time_s[row - 1];
+	return trace->spacing_s ?: 1;
 }
 
-static struct metrics measure(const GArray *outcomes, const struct trace *trace, struct dynamic_range range,
-			      double spacing_s)
+/* There is at least one outcome. */
+struct metrics metrics_of(const GArray *outcomes, const struct trace *trace, struct dynamic_range range)
 {
 	g_autofree double *errors = outcomes_sorted_errors_pct(outcomes);
 	double squares = 0, estimated = 0, measured = 0, rmse;
 	size_t count = outcomes->len;
 
 	for_each_item(outcome, outcome, outcomes) {
-		double length = window_length(trace, outcome->window, spacing_s);
+		double length = window_length(trace, outcome->window);
 
 		squares += pow(outcome->estimate - outcome->measured, 2);
 		estimated += length * outcome->estimate;
@@ -121,22 +118,6 @@ static struct metrics measure(const GArray *outcomes, const struct trace *trace,
 								NAN,
 		.energy_pct = 100 * (estimated / measured - 1),
 	};
-}
-
-/* There is at least one outcome. */
-struct metrics metrics_of(const GArray *outcomes, const struct trace *trace, struct dynamic_range range)
-{
-	return measure(outcomes, trace, range, trace_spacing_s(trace));
-}
-
-/* The row with the largest share. */
-size_t window_main_row(const struct trace *trace, size_t window)
-{
-	size_t main = trace->window_start[window];
-
-	for_each_row_of(row, trace, window)
-		main = trace_share(trace, row) > trace_share(trace, main) ? row : main;
-	return main;
 }
 
 /* Fills @group_of for each outcome, and returns the groups' names. */
@@ -176,7 +157,6 @@ GArray *slices_of(const GArray *outcomes, const struct trace *trace, struct dyna
 	enum label label = slicing == BY_WORKLOAD ? LABEL_WORKLOAD : LABEL_MACHINE;
 	GArray *slices = g_array_new(false, false, sizeof(struct slice));
 	g_autofree guint32 *group_of = g_new(guint32, outcomes->len);
-	double spacing_s = trace_spacing_s(trace);
 	g_autoptr(GPtrArray) names = NULL;
 	g_autofree guint32 *order = NULL;
 	g_autofree size_t *starts = NULL;
@@ -196,7 +176,7 @@ GArray *slices_of(const GArray *outcomes, const struct trace *trace, struct dyna
 			g_array_append_vals(own, item(outcomes, outcome, order[i]), 1);
 		if (own->len)
 			g_array_append_vals(slices, &(struct slice){ g_strdup(names->pdata[g]),
-								     measure(own, trace, range, spacing_s) }, 1);
+								     metrics_of(own, trace, range) }, 1);
 	}
 	return slices;
 }

@@ -46,6 +46,5 @@ struct dynamic_range dynamic_range_of(const struct trace *trace, double idle_wat
 struct metrics metrics_of(const GArray *outcomes, const struct trace *trace, struct dynamic_range range);
 GArray *slices_of(const GArray *outcomes, const struct trace *trace, struct dynamic_range range,
 		  enum slicing slicing);
-size_t window_main_row(const struct trace *trace, size_t window);
 
 #endif /* KWATT_METRICS_H */

@@ -106,6 +106,11 @@ static double *sum_products(const struct variables *vars, const double *shift)
 	return sums;
 }
 
+static double deviation_of(double variance, double mean)
+{
+	return variance > pow(CONSTANT * mean, 2) && isfinite(variance) ? sqrt(variance) : 0;
+}
+
 /* With @count terms for the features, which saves storing their values. */
 struct moments *moments_of_terms(const struct samples *s, const struct term *terms, guint count)
 {
@@ -128,10 +133,8 @@ struct moments *moments_of_terms(const struct samples *s, const struct term *ter
 		double variance = sums[a * stride + a] / m->weight - offset * offset;
 
 		m->mean[a] = shift[a] + offset;
-		if (!(variance > pow(CONSTANT * m->mean[a], 2)) || !isfinite(variance))
-			continue;
-		m->deviation[a] = sqrt(variance);
-		for (guint b = a; b < size; b++) {
+		m->deviation[a] = deviation_of(variance, m->mean[a]);
+		for (guint b = a; m->deviation[a] && b < size; b++) {
 			double covariance = (sums[a * stride + b] - offset * sums[b * stride + size]) /
 					    m->weight;
 
@@ -163,6 +166,42 @@ struct moments *moments_pick(const struct moments *from, const guint *features, 
 		for (guint b = 0; b <= count; b++)
 			m->correlation[a * (count + 1) + b] =
 				correlation(from, old, b < count ? features[b] : from->nr_features);
+	}
+	return m;
+}
+
+/* The moments of all @parts together, but for number @except. A part may be NULL, though not all. */
+struct moments *moments_pool(struct moments *const *parts, guint count, int except)
+{
+	struct moments *m = NULL;
+	guint size = 0;
+
+	for (guint p = 0; p < count; p++) {
+		if (!parts[p] || (int)p == except)
+			continue;
+		m = m ?: moments_new(parts[p]->nr_features, 0);
+		size = m->nr_features + 1;
+		m->count += parts[p]->count;
+		m->weight += parts[p]->weight;
+		for (guint a = 0; a < size; a++)
+			m->mean[a] += (parts[p]->mean[a] - m->mean[a]) * parts[p]->weight / m->weight;
+	}
+	for (guint p = 0; p < count; p++) {
+		const struct moments *part = (int)p == except ? NULL : parts[p];
+
+		for (guint a = 0; part && a < size; a++) {
+			for (guint b = 0; b < size; b++)
+				m->correlation[a * size + b] += part->weight / m->weight *
+					(correlation(part, a, b) * part->deviation[a] * part->deviation[b] +
+					 (part->mean[a] - m->mean[a]) * (part->mean[b] - m->mean[b]));
+		}
+	}
+	for (guint a = 0; a < size; a++)
+		m->deviation[a] = deviation_of(m->correlation[a * size + a], m->mean[a]);
+	for (guint a = 0; a < size; a++) {
+		for (guint b = 0; b < size; b++)
+			m->correlation[a * size + b] = m->deviation[a] && m->deviation[b] ?
+				m->correlation[a * size + b] / m->deviation[a] / m->deviation[b] : 0;
 	}
 	return m;
 }

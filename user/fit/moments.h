@@ -18,6 +18,7 @@ void keep_blas_serial(void);
 struct moments *moments_of(const struct samples *samples);
 struct moments *moments_of_terms(const struct samples *samples, const struct term *terms, guint count);
 struct moments *moments_pick(const struct moments *from, const guint *features, guint count);
+struct moments *moments_pool(struct moments *const *parts, guint count, int except);
 void moments_free(struct moments *moments);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Moments, moments_free)
 

@@ -68,12 +68,13 @@ VECTORISED void term_values(const struct term *term, const struct samples *sampl
 		const double *x = samples->x[f->feature] + start;
 		double sign = f->shape == KWATT_BELOW ? -1 : 1, knot = f->knot;
 		double floor = f->shape == KWATT_PLAIN ? -G_MAXDOUBLE : 0;
+		bool root = f->shape == KWATT_ROOT;
 
 #pragma omp simd
 		for (size_t i = 0; i < count; i++) {
 			double excess = sign * (x[i] - knot);
 
-			values[i] *= MAX(excess, floor);
+			values[i] *= root ? sqrt(MAX(excess, 0)) : MAX(excess, floor);
 		}
 	}
 }
@@ -104,4 +105,16 @@ guint32 *sort_by_group(const guint32 *items, const guint32 *group_of, size_t cou
 	for (size_t i = 0; i < count; i++)
 		sorted[next[group_of[i]]++] = items ? items[i] : i;
 	return sorted;
+}
+
+/* Borrows the samples from @start to @end. */
+struct samples *samples_slice(const struct samples *from, size_t start, size_t end)
+{
+	struct samples *slice = samples_pick(from, NULL, end - start, NULL, from->nr_features);
+
+	for (guint f = 0; f < from->nr_features; f++)
+		slice->x[f] += start;
+	slice->y += start;
+	slice->weight = from->weight ? from->weight + start : NULL;
+	return slice;
 }

@@ -30,6 +30,7 @@ typedef struct samples {
 
 struct samples *samples_pick(const struct samples *from, const guint32 *rows, size_t count,
 			     const guint *features, guint nr_features);
+struct samples *samples_slice(const struct samples *from, size_t start, size_t end);
 struct samples *samples_thin(const struct samples *from, size_t most, guint32 seed);
 void term_values(const struct term *term, const struct samples *samples, size_t start, size_t count,
 		 double *values);

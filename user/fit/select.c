@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Feature selection across machines and workloads: Algorithm 1 of Davis et al.
- * Each window is one sample, with its rows' mean rates. The frequency, where
- * there is one, is a last feature that is never tested: every model has it.
+ * The frequency is never tested: every model has it.
  */
 
 #include <math.h>
@@ -28,31 +27,6 @@ struct selector {
 	struct moments *pooled;
 	double least_wald;
 };
-
-static struct samples *window_samples(const struct dataset *dataset, struct window_set set)
-{
-	const struct trace *trace = dataset->trace;
-	guint count = dataset->features->len + !!trace->khz;
-	g_autofree const double **columns = g_new(const double *, count + 1);
-	g_autofree guint32 *first_rows = g_new(guint32, set.count);
-	struct samples rows = { trace->nr_rows, count, columns, trace->watts }, *samples;
-
-	for (guint f = 0; f < count; f++)
-		columns[f] = f < dataset->features->len ?
-			     ((struct column *)dataset->features->pdata[f])->values : trace->khz;
-	for (size_t i = 0; i < set.count; i++)
-		first_rows[i] = trace->window_start[set.windows[i]];
-	samples = samples_pick(&rows, first_rows, set.count, NULL, count);
-
-	for (guint f = 0; samples->storage && trace->nr_windows < trace->nr_rows && f < count; f++) {
-		for (size_t i = 0; i < set.count; i++) {
-			samples->storage[f * set.count + i] = 0;
-			for_each_row_of(row, trace, set.windows[i])
-				samples->storage[f * set.count + i] += trace_share(trace, row) * columns[f][row];
-		}
-	}
-	return samples;
-}
 
 /* The Wald statistic that chance exceeds, in any of @tests tries, with probability SIGNIFICANCE. */
 static double critical_wald(guint tests)

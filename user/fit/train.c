@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "fit/counters.h"
+#include "fit/layered.h"
 #include "fit/mixed.h"
 #include "fit/moments.h"
 #include "fit/parts.h"
@@ -11,8 +13,9 @@
 #include "fit/train.h"
 #include "trace/history.h"
 
-/* A line may be followed this many times the trained range beyond its top. */
+/* How many times the trained range an input may go beyond its top. */
 #define EXTRAPOLATION	3
+#define LAYERED_EXTRAPOLATION 0.05
 /* The bounds, as shares of the least and the most power seen. */
 #define FLOOR		0.5
 #define CEILING		1.5
@@ -78,6 +81,7 @@ static void widen(double range[2], const double *values, const struct pstate_row
 static void add_features(struct training *t)
 {
 	const GPtrArray *columns = t->dataset->features;
+	double extrapolation = t->options->method->fit ? EXTRAPOLATION : LAYERED_EXTRAPOLATION;
 
 	for (guint f = 0; f < columns->len; f++) {
 		const struct column *column = columns->pdata[f];
@@ -90,12 +94,14 @@ static void add_features(struct training *t)
 #pragma omp parallel for if (t->set.count > 10000)
 	for (guint f = 0; f < columns->len; f++) {
 		struct feature *feature = item(t->model->features, feature, f);
+		g_autofree char *name = history_base_name(feature->name);
+		const struct column *present = trace_column(t->trace, name);
 
 		for (guint domain = 0; domain < t->nr_domains; domain++)
-			widen(feature->range, t->rows.x[f], &t->states[domain]);
+			widen(feature->range, present->values, &t->states[domain]);
 		feature->clip[0] = fmin(feature->range[0], 0);
 		feature->clip[1] = feature->range[1] +
-				   EXTRAPOLATION * (feature->range[1] - feature->range[0]);
+				   extrapolation * (feature->range[1] - feature->range[0]);
 		t->rows.reach[f] = fmax(-feature->clip[0], feature->clip[1]);
 	}
 }
@@ -181,10 +187,15 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 						       "machine";
 		struct component *component = model_add_component(t->model, name, domain);
 
-		(use == FREQUENCY_AS_FEATURE ? fit_across_states : fit_each_state)(t, fit, component);
+		if (!fit)
+			fit_layered(&t->rows, &t->states[domain], t->trace, t->options, t->model, component);
+		else if (use == FREQUENCY_AS_FEATURE)
+			fit_across_states(t, fit, component);
+		else
+			fit_each_state(t, fit, component);
 	}
 	problem = mixed_problem(t);
-	if (t->mixed)
+	if (t->mixed && fit)
 		mixed_refit(&problem);
 }
 
@@ -337,16 +348,20 @@ static struct model *train_with_parts(const struct dataset *dataset, struct wind
 struct model *train(const struct dataset *dataset, struct window_set set,
 		    const struct fit_options *options)
 {
+	g_autofree guint32 *fewer = options->method->fit ? NULL : layered_thin(&set);
 	g_autoptr(GPtrArray) features = options->select ? select_features(dataset, set) :
 							  g_ptr_array_copy(dataset->features, NULL, NULL);
-	g_autoptr(Column) previous_khz = NULL;
+	g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func(column_free);
+	const struct column *khz = trace_column(dataset->trace, "freq_khz");
 	struct dataset chosen = *dataset;
 	struct model *model;
 
-	if (options->previous_frequency && dataset->trace->khz) {
-		previous_khz = history_column(dataset->trace, "freq_khz", dataset->trace->khz, 1);
-		g_ptr_array_add(features, previous_khz);
-	}
+	limit_counters(dataset, set, options->most_counters, features);
+	if (!options->method->fit)
+		layered_features(dataset, set, features, derived);
+	if (options->previous_frequency && khz)
+		g_ptr_array_add(derived, history_column(dataset->trace, set, khz, 1));
+	g_ptr_array_extend(features, derived, NULL, NULL);
 	chosen.features = features;
 	if (options->method->has_parts && parts_apply(dataset->trace))
 		model = train_with_parts(&chosen, set, options);

@@ -7,6 +7,8 @@
 #define NR_FOLDS	5
 /* Neighbours in time are near copies, so they stay on one side. */
 #define BLOCK_WINDOWS	20
+/* For an estimate of the error, so many windows are plenty. */
+#define DRAFT_WINDOWS	100000
 #define CHAOS_TEST_RATIO 10
 
 const char *const split_names[NR_SPLITS] = { "unseen", "seen", "piga", "chaos" };
@@ -129,6 +131,8 @@ static bool estimate_fold(const struct dataset *dataset, const struct fit_option
 		return true;
 	if (split == SPLIT_CHAOS)
 		thin(&training, held_out.count / CHAOS_TEST_RATIO + 1);
+	if (options->draft)
+		thin(&held_out, held_out.count / (dataset->all.count / DRAFT_WINDOWS + 1) + 1);
 	model = train(dataset, training, options);
 	return outcomes_add(outcomes, model, dataset->trace, held_out, error);
 }
@@ -141,11 +145,23 @@ GArray *cross_validate(const struct dataset *dataset, const struct fit_options *
 	g_autoptr(GArray) outcomes = outcomes_new();
 	g_autofree char *what = g_strdup_printf("validating %s on held-out %s", options->method->name,
 						split_unit(dataset, split));
+	GArray *of_fold[NR_FOLDS];
+	GError *errors[NR_FOLDS] = { 0 };
+	bool ok = true;
 
+	/* The papers' solvers use the threads themselves, and a fold's rows may fill the memory. */
+#pragma omp parallel for schedule(dynamic) if (!options->method->fit)
 	for (guint fold = 0; fold < NR_FOLDS; fold++) {
 		progress(what, fold, NR_FOLDS);
-		if (!estimate_fold(dataset, options, split, folds, fold, outcomes, error))
-			return NULL;
+		of_fold[fold] = outcomes_new();
+		estimate_fold(dataset, options, split, folds, fold, of_fold[fold], &errors[fold]);
 	}
-	return g_steal_pointer(&outcomes);
+	for (guint fold = 0; fold < NR_FOLDS; fold++) {
+		g_array_append_vals(outcomes, of_fold[fold]->data, of_fold[fold]->len);
+		g_array_unref(of_fold[fold]);
+		if (errors[fold])
+			g_propagate_error(ok ? error : NULL, errors[fold]);
+		ok &= !errors[fold];
+	}
+	return ok ? g_steal_pointer(&outcomes) : NULL;
 }

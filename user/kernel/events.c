@@ -2,13 +2,16 @@
 /* From a feature's name to what the kernel counts for it. */
 
 #include <linux/perf_event.h>
-#include <stdio.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "kernel/events.h"
 #include "sysfs.h"
 #include "trace/history.h"
 
 #define PMUS "/sys/bus/event_source/devices"
+#define MOST_SLOTS 64
 
 #define PERF(type, config)	{ KWATT_SOURCE_PERF, PERF_TYPE_##type, config }
 #define HARDWARE(id)		PERF(HARDWARE, PERF_COUNT_HW_##id)
@@ -80,6 +83,59 @@ bool event_takes_pmu_slot(const struct kwatt_event *event)
 {
 	return event->source == KWATT_SOURCE_PERF && event->type != PERF_TYPE_SOFTWARE &&
 	       event->type != PERF_TYPE_TRACEPOINT;
+}
+
+/*
+ * By the name alone, since a trace may be from another machine. A name that the
+ * table lacks is taken for a hardware event, unless a word in it is the OS's.
+ */
+bool event_name_takes_pmu_slot(const char *name)
+{
+	static const char *const os_words[] = {
+		"pct", "bytes", "ms", "time", "disk", "net", "swap", "faults", "irqs", "softirqs", "interrupts",
+		"packets", "pages", NULL
+	};
+	const struct known_event *known = find_known(name);
+	g_auto(GStrv) words = g_strsplit(name, "_", -1);
+
+	if (known)
+		return event_takes_pmu_slot(&(struct kwatt_event){ .source = known->source, .type = known->type });
+	for (char **word = words; *word; word++) {
+		if (g_strv_contains(os_words, *word))
+			return false;
+	}
+	return strcmp(name, "page_in") && strcmp(name, "page_out");
+}
+
+/* How many hardware events fit: those of @counting, which the module has open, and as many again as can be pinned. */
+guint event_count_slots(const GArray *counting)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.pinned = 1,
+	};
+	int files[MOST_SLOTS], nr_open = 0, cpu = sched_getcpu();
+	guint slots = 0;
+	guint64 count;
+
+	for (guint i = 0; i < counting->len; i++)
+		slots += event_takes_pmu_slot(&g_array_index(counting, struct kwatt_event, i));
+	while (nr_open < MOST_SLOTS) {
+		int file = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+		if (file < 0)
+			break;
+		files[nr_open++] = file;
+		/* A pinned event that does not fit reads as the end of its file. */
+		if (read(file, &count, sizeof(count)) != sizeof(count))
+			break;
+		slots++;
+	}
+	while (nr_open)
+		close(files[--nr_open]);
+	return slots;
 }
 
 static bool parse_number(const char *text, guint64 *value)

@@ -14,5 +14,7 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 bool event_split_option(const char *option, char **name, const char **spec, GError **error);
 char *event_spec(const struct kwatt_event *event);
 bool event_takes_pmu_slot(const struct kwatt_event *event);
+bool event_name_takes_pmu_slot(const char *name);
+guint event_count_slots(const GArray *counting);
 
 #endif /* KWATT_EVENTS_H */

@@ -106,6 +106,12 @@ static void add_features(struct builder *b, const struct kwatt_event *events)
 	}
 }
 
+/* The power of two by which the evaluator's factor @i exceeds the model's. */
+static double factor_scale(enum kwatt_shape shape, int input_shift, int i)
+{
+	return exp2((shape == KWATT_ROOT ? (input_shift + KWATT_INPUT_BITS) / 2.0 : input_shift) - 31 * i);
+}
+
 static bool add_term(struct builder *b, const struct term *term, GError **error)
 {
 	double gain = term->coefficient * SUM_PER_WATT;
@@ -119,7 +125,7 @@ static bool add_term(struct builder *b, const struct term *term, GError **error)
 		out.factor[i] = (struct kwatt_factor){
 			factor->feature, factor->shape, to_input(factor->knot, input_shift)
 		};
-		gain = ldexp(gain, 31 * i - input_shift);
+		gain /= factor_scale(factor->shape, input_shift, i);
 	}
 	shift = MIN(shift_to_fill(gain), 63);
 	if (!isfinite(gain) || shift < KWATT_MIN_TERM_SHIFT)
@@ -140,7 +146,7 @@ static double gain_of(const struct builder *b, const struct axis *axis)
 /* Only the axes' relative scales matter, so the largest gain fills its bits. */
 static void add_geometry(struct builder *b, const struct pstate *pstate)
 {
-	struct kwatt_axis axes[KWATT_MAX_FEATURES];
+	struct kwatt_axis axes[KWATT_MAX_AXES];
 	double largest = 0;
 
 	for_each_item(axis, axis, pstate->axes)
@@ -189,6 +195,26 @@ static bool add_pstate(struct builder *b, const struct pstate *pstate, GError **
 	return true;
 }
 
+static bool add_layer(struct builder *b, const GArray *nodes, GError **error)
+{
+	struct kwatt_span layer = next_span(b, KWATT_NODES, nodes->len);
+
+	add(b, KWATT_LAYERS, &layer, sizeof(layer));
+	for_each_item(node, node, nodes) {
+		int shift = b->shifts[node->feature];
+		double value = rint(node->skip ? ldexp(node->value, shift) : node->value * KWATT_PPM);
+		double gain = rint(ldexp(node->gain, shift - b->shifts[node->other] + KWATT_NODE_BITS));
+		struct kwatt_node out = { 0, 0, node->feature, node->other, node->skip };
+
+		if (!(fabs(value) <= G_MAXINT32 && fabs(gain) <= G_MAXINT32))
+			return fail(error, "a layer's number, %g or %g, would overflow", node->value, node->gain);
+		out.value = value;
+		out.gain = gain;
+		add(b, KWATT_NODES, &out, sizeof(out));
+	}
+	return true;
+}
+
 static bool add_components(struct builder *b, GError **error)
 {
 	for_each_item(domain, domain, b->model->domains) {
@@ -205,6 +231,7 @@ static bool add_components(struct builder *b, GError **error)
 			.min_uw = to_uw(component->bounds[0]),
 			.max_uw = to_uw(component->bounds[1]),
 			.pstates = next_span(b, KWATT_PSTATES, component->pstates->len),
+			.layers = next_span(b, KWATT_LAYERS, component->layers->len),
 			.domain = component->domain,
 		};
 
@@ -212,6 +239,10 @@ static bool add_components(struct builder *b, GError **error)
 		add(b, KWATT_COMPONENTS, &out, sizeof(out));
 		for_each_item(pstate, pstate, component->pstates) {
 			if (!add_pstate(b, pstate, error))
+				return false;
+		}
+		for (guint i = 0; i < component->layers->len; i++) {
+			if (!add_layer(b, component->layers->pdata[i], error))
 				return false;
 		}
 	}
@@ -260,7 +291,7 @@ static struct term restore_term(const struct kwatt_tables *m, const struct kwatt
 		int shift = m->features[f->feature].shift;
 
 		term.factor[i] = (struct factor){ f->feature, f->shape, ldexp(f->knot, -shift) };
-		term.coefficient = ldexp(term.coefficient, shift - 31 * i);
+		term.coefficient *= factor_scale(f->shape, shift, i);
 	}
 	return term;
 }
@@ -292,6 +323,22 @@ static void restore_pstate(const struct kwatt_tables *m, const struct kwatt_psta
 	}
 }
 
+static void restore_layer(const struct kwatt_tables *m, struct kwatt_span layer, GArray *nodes)
+{
+	for (const struct kwatt_node *in = &m->nodes[layer.first]; nodes->len < layer.count; in++) {
+		struct node node = { .value = in->value / 1e6 };
+
+		if (in->skip) {
+			int shift = m->features[in->feature].shift;
+
+			node = (struct node){ ldexp(in->value, -shift),
+					      ldexp(in->gain, m->features[in->other].shift - shift - KWATT_NODE_BITS),
+					      in->feature, in->other, in->skip };
+		}
+		g_array_append_val(nodes, node);
+	}
+}
+
 /* The features' events are left for the caller, who knows how to spell them. */
 struct model *model_from_image(const struct kwatt_tables *m)
 {
@@ -320,6 +367,8 @@ struct model *model_from_image(const struct kwatt_tables *m)
 		component->bounds[1] = in->max_uw / 1e6;
 		for (u32 s = 0; s < in->pstates.count; s++)
 			restore_pstate(m, &pstate[s], component_add_pstate(component, pstate[s].khz));
+		for (u32 l = 0; l < in->layers.count; l++)
+			restore_layer(m, m->layers[in->layers.first + l], component_add_layer(component));
 	}
 	return model;
 }

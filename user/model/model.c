@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "model/model.h"
+#include "trace/history.h"
 
 static GArray *new_array(guint item_bytes, GDestroyNotify clear)
 {
@@ -41,6 +42,7 @@ static void clear_component(void *data)
 
 	g_free(component->name);
 	g_array_unref(component->pstates);
+	g_ptr_array_unref(component->layers);
 }
 
 static void clear_pstate(void *data)
@@ -110,7 +112,16 @@ struct component *model_add_component(struct model *model, const char *name, gui
 	component->name = g_strdup(name);
 	component->domain = domain;
 	component->pstates = new_array(sizeof(struct pstate), clear_pstate);
+	component->layers = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	return component;
+}
+
+GArray *component_add_layer(struct component *component)
+{
+	GArray *nodes = new_array(sizeof(struct node), NULL);
+
+	g_ptr_array_add(component->layers, nodes);
+	return nodes;
 }
 
 struct pstate *component_add_pstate(struct component *component, double khz)
@@ -151,6 +162,14 @@ int model_find_feature(const struct model *model, const char *name)
 	return -1;
 }
 
+/* The feature that this one is the history of, or itself. -1 if the model has only the history. */
+int model_present_feature(const struct model *model, guint feature)
+{
+	g_autofree char *name = history_base_name(item(model->features, feature, feature)->name);
+
+	return model_find_feature(model, name);
+}
+
 int model_find_domain(const struct model *model, const char *name)
 {
 	for (guint i = 0; i < model->domains->len; i++) {
@@ -178,6 +197,16 @@ static void collect_references(struct pstate *pstate, GPtrArray *references)
 	}
 }
 
+static void collect_node_references(void *layer, void *references)
+{
+	for_each_item(node, node, (GArray *)layer) {
+		if (!node->skip)
+			continue;
+		g_ptr_array_add(references, &node->feature);
+		g_ptr_array_add(references, &node->other);
+	}
+}
+
 /* So that the kernel opens no counter in vain. */
 void model_drop_unused_features(struct model *model)
 {
@@ -187,6 +216,7 @@ void model_drop_unused_features(struct model *model)
 	for_each_item(component, component, model->components) {
 		for_each_item(pstate, pstate, component->pstates)
 			collect_references(pstate, references);
+		g_ptr_array_foreach(component->layers, collect_node_references, references);
 	}
 	for (guint i = 0; i < references->len; i++)
 		renumbered[*(guint *)references->pdata[i]] = true;

@@ -3,6 +3,7 @@
 #define KWATT_USER_MODEL_H
 
 #include <kwatt/validate.h>
+#include <math.h>
 
 #include "fail.h"
 
@@ -45,11 +46,21 @@ struct pstate {
 	GArray *inertia;	/* of 1, 2, ... clusters, if an elbow chose their number */
 };
 
+/* As struct kwatt_node, in the features' own units. A region's @value is a share of the watts. */
+struct node {
+	double value;
+	double gain;
+	guint feature;
+	guint other;
+	guint skip;
+};
+
 struct component {
 	char *name;
 	guint domain;
 	double bounds[2];
 	GArray *pstates;
+	GPtrArray *layers;	/* arrays of nodes */
 };
 
 struct domain {
@@ -81,11 +92,13 @@ struct domain *model_add_domain(struct model *model, const char *name, const cha
 struct component *model_add_component(struct model *model, const char *name, guint domain);
 struct pstate *component_add_pstate(struct component *component, double khz);
 struct region *pstate_add_region(struct pstate *pstate, double intercept);
+GArray *component_add_layer(struct component *component);
 void region_add_plain_term(struct region *region, guint feature, double coefficient);
 void model_free(struct model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
 int model_find_feature(const struct model *model, const char *name);
+int model_present_feature(const struct model *model, guint feature);
 int model_find_domain(const struct model *model, const char *name);
 double model_error_pct(const struct model *model);
 void model_drop_unused_features(struct model *model);
@@ -96,7 +109,9 @@ static inline double factor_value(const struct factor *factor, double value)
 {
 	double excess = factor->shape == KWATT_BELOW ? factor->knot - value : value - factor->knot;
 
-	return excess < 0 && factor->shape != KWATT_PLAIN ? 0 : excess;
+	if (excess < 0 && factor->shape != KWATT_PLAIN)
+		return 0;
+	return factor->shape == KWATT_ROOT ? sqrt(excess) : excess;
 }
 
 /* read.c and write.c */

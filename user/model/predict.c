@@ -100,17 +100,14 @@ static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *
 static void recall_all(struct predictor *p)
 {
 	g_autofree struct kwatt_history *histories = g_new0(struct kwatt_history, KWATT_MAX_COMPONENTS);
-	double spacing_s = trace_spacing_s(p->trace);
 	struct kwatt_row row;
 
 	p->past = g_new(s32, p->trace->nr_rows * p->nr_remembered);
 	for (size_t window = 0; window < p->trace->nr_windows; window++) {
-		bool continues = history_continues(p->trace, window, spacing_s);
-
 		for_each_row_of(index, p->trace, window) {
 			if (!fill_row(p, index, &row))
 				continue;
-			histories[row.domain].known &= continues;
+			histories[row.domain].known &= p->trace->continues[window];
 			kwatt_recall(&p->tables, &histories[row.domain], &row);
 			for (u32 i = 0; i < p->nr_remembered; i++)
 				p->past[index * p->nr_remembered + i] = row.inputs[p->remembered[i]];

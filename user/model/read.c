@@ -73,9 +73,10 @@ static bool read_feature(struct cursor *at, json_t *json, GError **error)
 static bool find_feature(const struct cursor *at, const char *spelling, guint *index,
 			 GError **error)
 {
-	g_autofree char *name = trace_column_name(spelling);
-	int found = model_find_feature(at->model, name);
+	int found = model_find_feature(at->model, spelling);
+	g_autofree char *name = found < 0 ? trace_column_name(spelling) : NULL;
 
+	found = name ? model_find_feature(at->model, name) : found;
 	*index = found;
 	return found >= 0 || fail(error, "'%s' is not among the features", spelling);
 }
@@ -84,12 +85,12 @@ static bool read_factor(struct cursor *at, json_t *json, GError **error)
 {
 	struct factor *factor = &at->term->factor[at->term->factor[0].shape != KWATT_ABSENT];
 	const char *name = json_string_value(json);
-	bool above = json_object_get(json, "above");
 
-	factor->shape = name ? KWATT_PLAIN : above ? KWATT_ABOVE : KWATT_BELOW;
-	if (!name && !unpack(json, NULL, "{s:s s:F}", "feature", &name, above ? "above" : "below",
-			     &factor->knot))
-		return fail(error, "a factor is a name, or has a \"feature\" and \"above\" or \"below\"");
+	factor->shape = name ? KWATT_PLAIN : KWATT_ABOVE;
+	while (!name && factor->shape < KWATT_ROOT && !json_object_get(json, knot_keys[factor->shape]))
+		factor->shape++;
+	if (!name && !unpack(json, NULL, "{s:s s:F}", "feature", &name, knot_keys[factor->shape], &factor->knot))
+		return fail(error, "a factor is a name, or has a \"feature\" and \"above\", \"below\" or \"root_above\"");
 	return find_feature(at, name, &factor->feature, error);
 }
 
@@ -156,10 +157,41 @@ static bool read_pstate(struct cursor *at, json_t *json, GError **error)
 	if (pstate->khz < 0 || pstate->khz > KWATT_MAX_KHZ || pstate->busy_watts < 0)
 		return fail(error, "freq_khz must be from 0 to %u, and busy_watts at least 0",
 			    KWATT_MAX_KHZ);
-	return read_each(at, "axes", axes, json_array_size(regions) > 1, KWATT_MAX_FEATURES,
+	return read_each(at, "axes", axes, json_array_size(regions) > 1, KWATT_MAX_AXES,
 			 read_axis, error) &&
 	       read_each(at, "inertia", inertia, 0, KWATT_MAX_REGIONS, read_inertia, error) &&
 	       read_each(at, "regions", regions, 1, KWATT_MAX_REGIONS, read_region, error);
+}
+
+/* A number is a region, and a list a cut between two nodes. */
+static bool read_node(struct cursor *at, json_t *json, GArray *nodes, GError **error)
+{
+	struct node node = { .value = json_number_value(json) / 100 };
+	const char *name, *other = NULL;
+	guint index = nodes->len;
+	json_t *below, *above;
+
+	if (index == KWATT_MAX_NODES)
+		return fail(error, "a layer may have up to %d regions", KWATT_MAX_REGIONS);
+	g_array_append_val(nodes, node);
+	if (json_is_number(json))
+		return true;
+	if (!unpack(json, NULL, "[s F s F o o]", &name, &node.gain, &other, &node.value, &below, &above)) {
+		node.gain = 0;
+		if (!unpack(json, NULL, "[s F o o]", &name, &node.value, &below, &above))
+			return fail(error, "a node is a percentage, or [feature, (gain, feature,) limit, node, node]");
+	}
+	if (!find_feature(at, name, &node.feature, error) ||
+	    !find_feature(at, other ?: name, &node.other, error) || !read_node(at, below, nodes, error))
+		return false;
+	node.skip = nodes->len - index;
+	*item(nodes, node, index) = node;
+	return read_node(at, above, nodes, error);
+}
+
+static bool read_layer(struct cursor *at, json_t *json, GError **error)
+{
+	return read_node(at, json, component_add_layer(at->component), error);
 }
 
 static int by_frequency(const void *a, const void *b)
@@ -170,18 +202,19 @@ static int by_frequency(const void *a, const void *b)
 static bool read_component(struct cursor *at, json_t *json, GError **error)
 {
 	const char *name, *domain_name = NULL;
-	json_t *bounds, *pstates;
+	json_t *bounds, *pstates, *layers = NULL;
 	int domain;
 
-	if (!unpack(json, error, "{s:s s?s s:o s:o}", "name", &name, "domain", &domain_name,
-		    "bounds_watts", &bounds, "pstates", &pstates))
+	if (!unpack(json, error, "{s:s s?s s:o s:o s?o}", "name", &name, "domain", &domain_name,
+		    "bounds_watts", &bounds, "pstates", &pstates, "layers", &layers))
 		return false;
 	domain = domain_name ? model_find_domain(at->model, domain_name) : 0;
 	if (domain < 0)
 		return fail(error, "'%s' is not among the domains", domain_name);
 	at->component = model_add_component(at->model, name, domain);
 	if (!read_interval(bounds, "bounds_watts", at->component->bounds, error) ||
-	    !read_each(at, "pstates", pstates, 1, KWATT_MAX_PSTATES, read_pstate, error))
+	    !read_each(at, "pstates", pstates, 1, KWATT_MAX_PSTATES, read_pstate, error) ||
+	    !read_each(at, "layers", layers, 0, KWATT_MAX_LAYERS, read_layer, error))
 		return false;
 	g_array_sort(at->component->pstates, by_frequency);
 	return at->component->bounds[0] >= 0 || fail(error, "bounds_watts must not be negative");

@@ -31,8 +31,7 @@ static json_t *term_json(const struct model *model, const struct term *term)
 		const char *name = feature_name(model, f->feature);
 
 		json_array_append_new(factors, f->shape == KWATT_PLAIN ? json_string(name) :
-				      json_pack("{s:s s:o}", "feature", name,
-						f->shape == KWATT_ABOVE ? "above" : "below",
+				      json_pack("{s:s s:o}", "feature", name, knot_keys[f->shape],
 						json_number(f->knot)));
 	}
 	return json_pack("{s:f s:o}", "coefficient", term->coefficient, "factors", factors);
@@ -63,15 +62,27 @@ static json_t *pstate_json(const struct model *model, const struct pstate *pstat
 			 "regions", regions);
 }
 
+static json_t *node_json(const struct model *model, const struct node *node)
+{
+	if (!node->skip)
+		return json_number(rint(node->value * 1e6) / 1e4);
+	return json_pack("[s o* s* o o o]", feature_name(model, node->feature),
+			 node->gain ? json_number(node->gain) : NULL,
+			 node->gain ? feature_name(model, node->other) : NULL, json_number(node->value),
+			 node_json(model, node + 1), node_json(model, node + node->skip));
+}
+
 static json_t *component_json(const struct model *model, const struct component *component)
 {
-	json_t *pstates = json_array();
+	json_t *pstates = json_array(), *layers = component->layers->len ? json_array() : NULL;
 
+	for (guint i = 0; i < component->layers->len; i++)
+		json_array_append_new(layers, node_json(model, item((GArray *)component->layers->pdata[i], node, 0)));
 	for_each_item(pstate, pstate, component->pstates)
 		json_array_append_new(pstates, pstate_json(model, pstate));
-	return json_pack("{s:s s:s s:o s:o}", "name", component->name,
+	return json_pack("{s:s s:s s:o s:o s:o*}", "name", component->name,
 			 "domain", item(model->domains, domain, component->domain)->name,
-			 "bounds_watts", numbers(component->bounds, 2), "pstates", pstates);
+			 "bounds_watts", numbers(component->bounds, 2), "pstates", pstates, "layers", layers);
 }
 
 static json_t *feature_json(const struct feature *feature)

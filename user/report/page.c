@@ -51,7 +51,7 @@ static int by_window(const void *a, const void *b)
 static bool add_timeline(struct writer *w, GError **error)
 {
 	g_autoptr(GArray) outcomes = g_array_copy(w->page->curves[0].outcomes);
-	double spacing_s = trace_spacing_s(w->page->trace);
+	double spacing_s = w->page->trace->spacing_s;
 	struct plot *plot = plot_new(spacing_s ? "recorded time (s)" : "window", "watts");
 	guint stride = outcomes->len / MOST_POINTS + 1;
 	g_autofree char *note = g_strdup_printf("The estimate of %s, in the trace's order. Each point is the mean of %u.",
@@ -249,7 +249,7 @@ static bool has_elbow(const struct model *model)
 
 bool page_write(const struct page *page, const char *path, GError **error)
 {
-	const struct fit_options cwspm = { .method = method_find("cwspm", NULL), .seed = 1 };
+	const struct fit_options cwspm = { .method = method_find("cwspm", NULL), .seed = 1, .most_counters = -1 };
 	g_autofree char *top = g_markup_printf_escaped("<title>%s</title>\n<h1>%s</h1>\n<p>%s</p>\n", page->title,
 						       page->title, page->summary);
 	g_autoptr(Dataset) dataset = dataset_new(page->trace, NULL, NULL, NULL);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Earlier windows as features: "cycles@4" is a moving average of cycles with a memory of 4. */
 
-#include <kwatt/evaluate.h>
+#include <uapi/kwatt_image.h>
 #include <math.h>
 
 #include "trace/history.h"
+
+/* An average has all but forgotten what lies this many memories back. */
+#define RUN_UP_MEMORIES 8
 
 /* 0 for a feature of the present. */
 guint history_memory(const char *name)
@@ -20,45 +23,43 @@ char *history_base_name(const char *name)
 	return g_strndup(name, history_memory(name) ? (size_t)(strrchr(name, '@') - name) : strlen(name));
 }
 
-/* Whether the window before this one is its past. With no times, it is unless the machine changes. */
-bool history_continues(const struct trace *trace, size_t window, double spacing_s)
+/* Fills in the window's rows from @past, which has a value for each domain, and moves that on. */
+static inline void pass_window(const struct trace *trace, size_t window, const double *values, guint memory,
+			       double *past, double *recalled)
 {
-	size_t row = trace->window_start[window];
-	double step_s;
+	for (guint domain = 0; domain < trace_nr_domains(trace); domain++) {
+		bool known = trace->continues[window] && !isnan(past[domain]);
+		double sum = 0, shares = 0;
 
-	if (!window || trace_label(trace, LABEL_MACHINE, row) != trace_label(trace, LABEL_MACHINE, row - 1) ||
-	    trace_file_of(trace, row)->first_row == row)
-		return false;
-	step_s = trace->time_s ? trace->time_s[row] - trace->time_s[row - 1] : 0;
-	return !(step_s < 0 || step_s > KWATT_GAP_WINDOWS * spacing_s);
+		for_each_row_of(row, trace, window) {
+			if (trace_domain(trace, row) != domain)
+				continue;
+			recalled[row] = known ? past[domain] : values[row];
+			sum += trace_share(trace, row) * values[row];
+			shares += trace_share(trace, row);
+		}
+		past[domain] = known ? past[domain] + (sum / shares - past[domain]) * (1.0 / memory) : sum / shares;
+	}
 }
 
-/* What kwatt_recall() will give the evaluator, in floating point to train on. */
-struct column *history_column(const struct trace *trace, const char *name, const double *values,
+/* What kwatt_recall() will give the evaluator, in floating point to train on. Only @set has values. */
+struct column *history_column(const struct trace *trace, struct window_set set, const struct column *of,
 			      guint memory)
 {
 	struct column *column = g_new(struct column, 1);
-	double spacing_s = trace_spacing_s(trace);
-	double past[KWATT_MAX_COMPONENTS] = { 0 };
+	double past[KWATT_MAX_COMPONENTS];
+	size_t next = 0, run_up = RUN_UP_MEMORIES * memory;
 
-	column->name = g_strdup_printf("%s@%u", name, memory);
+	column->name = g_strdup_printf("%s@%u", of->name, memory);
 	column->values = g_new(double, trace->nr_rows);
-	for (size_t window = 0; window < trace->nr_windows; window++) {
-		bool continues = history_continues(trace, window, spacing_s);
-		double sums[KWATT_MAX_COMPONENTS] = { 0 }, shares[KWATT_MAX_COMPONENTS] = { 0 };
-
-		for_each_row_of(row, trace, window) {
-			guint domain = trace_domain(trace, row);
-
-			column->values[row] = continues && !isnan(past[domain]) ? past[domain] : values[row];
-			sums[domain] += trace_share(trace, row) * values[row];
-			shares[domain] += trace_share(trace, row);
+	for (size_t i = 0; i < set.count; i++) {
+		if (!i || set.windows[i] > next + run_up) {
+			next = MAX(set.windows[i], run_up) - run_up;
+			for (guint domain = 0; domain < KWATT_MAX_COMPONENTS; domain++)
+				past[domain] = NAN;
 		}
-		for (guint d = 0; d < trace_nr_domains(trace); d++) {
-			double mean = sums[d] / shares[d];
-
-			past[d] = continues && !isnan(past[d]) ? past[d] + (mean - past[d]) / memory : mean;
-		}
+		for (; next <= set.windows[i]; next++)
+			pass_window(trace, next, of->values, memory, past, column->values);
 	}
 	return column;
 }

@@ -6,8 +6,7 @@
 
 guint history_memory(const char *name);
 char *history_base_name(const char *name);
-bool history_continues(const struct trace *trace, size_t window, double spacing_s);
-struct column *history_column(const struct trace *trace, const char *name, const double *values,
+struct column *history_column(const struct trace *trace, struct window_set set, const struct column *of,
 			      guint memory);
 
 #endif /* KWATT_HISTORY_H */

@@ -2,7 +2,7 @@
 /* A trace as a whole: what its columns mean, and whether its windows make sense. */
 
 #include <math.h>
-#include <uapi/kwatt_image.h>
+#include <kwatt/evaluate.h>
 
 #include "trace/trace.h"
 
@@ -50,6 +50,7 @@ void trace_free(struct trace *trace)
 	g_ptr_array_unref(trace->features);
 	g_ptr_array_unref(trace->parts);
 	g_free(trace->window_start);
+	g_free(trace->continues);
 	g_free(trace->line);
 	g_free(trace);
 }
@@ -132,6 +133,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 		{ "watts", &trace->watts, 0, KWATT_MAX_UW / 2e6 },
 		{ "share", &trace->share, 0, 1.001 },
 		{ TRACE_ISOLATED_COLUMN, &trace->isolated_pct, 0, 100 },
+		{ TRACE_SLOTS_COLUMN, &trace->pmu_slots, 0, 1000 },
 	};
 
 	for (guint i = 0; i < trace->columns->len; i++) {
@@ -179,35 +181,12 @@ static bool check_window(const struct trace *trace, size_t window, GError **erro
 	return true;
 }
 
-/* Reads the files one after another, matching their columns by name. "-" is standard input. */
-struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error)
-{
-	g_autoptr(Trace) trace = trace_new();
-
-	for (size_t i = 0; i < nr_paths; i++) {
-		if (!trace_append_file(trace, paths[i], error))
-			return NULL;
-	}
-	trace->window_start[trace->nr_windows] = trace->nr_rows;
-	if (!assign_roles(trace, error))
-		return NULL;
-	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
-	    trace->nr_windows == trace->nr_rows)
-		return g_steal_pointer(&trace);
-	for (size_t window = 0; window < trace->nr_windows; window++) {
-		if (!check_window(trace, window, error))
-			return NULL;
-	}
-	return g_steal_pointer(&trace);
-}
-
 int compare_doubles(const void *a, const void *b)
 {
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The usual time from one window to the next of the same machine, or 0 if it is not known. */
-double trace_spacing_s(const struct trace *trace)
+static double usual_spacing_s(const struct trace *trace)
 {
 	size_t stride = trace->nr_windows / SPACING_SAMPLES + 1, count = 0;
 	double steps[SPACING_SAMPLES];
@@ -222,4 +201,42 @@ double trace_spacing_s(const struct trace *trace)
 	}
 	qsort(steps, count, sizeof(*steps), compare_doubles);
 	return count ? steps[count / 2] : 0;
+}
+
+/* With no times, a window follows the one before unless the machine or the file changes. */
+static void link_windows(struct trace *trace)
+{
+	trace->spacing_s = usual_spacing_s(trace);
+	trace->continues = g_new0(bool, trace->nr_windows);
+	for (size_t window = 1; window < trace->nr_windows; window++) {
+		size_t row = trace->window_start[window];
+		double step_s = trace->time_s ? trace->time_s[row] - trace->time_s[row - 1] : 0;
+
+		trace->continues[window] = !(step_s < 0 || step_s > KWATT_GAP_WINDOWS * trace->spacing_s) &&
+			trace_label(trace, LABEL_MACHINE, row) == trace_label(trace, LABEL_MACHINE, row - 1) &&
+			trace_file_of(trace, row)->first_row != row;
+	}
+}
+
+/* Reads the files one after another, matching their columns by name. "-" is standard input. */
+struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error)
+{
+	g_autoptr(Trace) trace = trace_new();
+
+	for (size_t i = 0; i < nr_paths; i++) {
+		if (!trace_append_file(trace, paths[i], error))
+			return NULL;
+	}
+	trace->window_start[trace->nr_windows] = trace->nr_rows;
+	if (!assign_roles(trace, error))
+		return NULL;
+	link_windows(trace);
+	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
+	    trace->nr_windows == trace->nr_rows)
+		return g_steal_pointer(&trace);
+	for (size_t window = 0; window < trace->nr_windows; window++) {
+		if (!check_window(trace, window, error))
+			return NULL;
+	}
+	return g_steal_pointer(&trace);
 }

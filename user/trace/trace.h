@@ -6,6 +6,7 @@
 
 #define TRACE_MAX_COLUMNS	4096
 #define TRACE_MAX_ROWS		100000000
+#define TRACE_SLOTS_COLUMN	"pmu_slots"
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
 
 /* A missing value is NaN. */
@@ -25,6 +26,12 @@ struct labels {
 	guint32 *of_row;	/* NULL if no file has the column */
 };
 
+/* Some of a trace's windows, by rising number. */
+struct window_set {
+	guint32 *windows;
+	size_t count;
+};
+
 struct trace_file {
 	char *path;
 	size_t first_row;
@@ -35,6 +42,8 @@ typedef struct trace {
 	size_t nr_rows;
 	size_t nr_windows;
 	guint32 *window_start;	/* each window's first row, and then @nr_rows */
+	bool *continues;	/* whether the window before each one is its past */
+	double spacing_s;	/* the usual time between windows, or 0 if it is not known */
 	guint32 *line;
 	GArray *files;
 	GPtrArray *columns;	/* all the numeric ones */
@@ -43,7 +52,7 @@ typedef struct trace {
 	/* These point into @columns. A reserved column that is absent is NULL. */
 	GPtrArray *features;
 	GPtrArray *parts;
-	const double *time_s, *khz, *watts, *share, *isolated_pct;
+	const double *time_s, *khz, *watts, *share, *isolated_pct, *pmu_slots;
 } Trace;
 
 extern const char *const label_names[NR_LABELS];
@@ -59,7 +68,6 @@ const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
 bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 bool trace_require_watts(const struct trace *trace, GError **error);
-double trace_spacing_s(const struct trace *trace);
 int compare_doubles(const void *a, const void *b);
 
 /* Only for trace_read(). */

@@ -51,7 +51,7 @@ static void put_header(struct trace_writer *w, const struct window *first)
 		w->has_khz ? ",freq_khz" : "", w->metered ? ",watts" : "");
 	for (guint i = 0; i < w->events->len; i++)
 		put_text(w, g_array_index(w->events, struct kwatt_event, i).name);
-	fputs(w->has_isolated ? "," TRACE_ISOLATED_COLUMN "\n" : "\n", w->file);
+	fprintf(w->file, "%s," TRACE_SLOTS_COLUMN "\n", w->has_isolated ? "," TRACE_ISOLATED_COLUMN : "");
 }
 
 static void put_row(const struct trace_writer *w, const struct window *window,
@@ -75,7 +75,7 @@ static void put_row(const struct trace_writer *w, const struct window *window,
 	}
 	if (w->has_isolated)
 		put_number(w, row->isolated_util_pct);
-	fputc('\n', w->file);
+	fprintf(w->file, ",%u\n", w->pmu_slots);
 }
 
 /* time_s is the window's end. It moves by the kernel's lengths, unless windows were lost. */

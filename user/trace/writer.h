@@ -6,12 +6,13 @@
 
 #include "kernel/stream.h"
 
-/* Set the first four fields, and zero the rest. */
+/* Set the first five fields, and zero the rest. */
 struct trace_writer {
 	const char *path;
 	const GArray *events;
 	const char *workload;	/* or NULL */
 	bool metered;
+	guint pmu_slots;
 
 	char *partial_path;
 	FILE *file;

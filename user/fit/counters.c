@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Choosing the hardware events for a PMU with few slots: the set with which a
+ * line for each P-state has the least squared relative error. Events are added
+ * one by one, and then exchanged while that helps.
+ */
+
+#include "fit/counters.h"
+#include "fit/pstates.h"
+#include "fit/regression.h"
+#include "kernel/events.h"
+
+struct chooser {
+	guint nr_states;
+	struct moments *moments[KWATT_MAX_PSTATES];
+	guint *features;	/* those that need no slot, and then the chosen ones */
+	guint nr_free;
+	guint count;
+	const GArray *events;
+};
+
+static void measure_states(struct chooser *c, const struct dataset *offered, struct window_set set)
+{
+	const struct trace *trace = offered->trace;
+	g_autoptr(Samples) samples = window_samples(offered, set);
+	g_autofree double *weights = g_new(double, set.count);
+	g_autofree guint32 *states_of = g_new(guint32, set.count);
+	g_autofree guint32 *order = NULL;
+	struct pstate_rows states;
+
+	for (size_t i = 0; i < set.count; i++) {
+		weights[i] = 1 / (samples->y[i] * samples->y[i]);
+		states_of[i] = window_main_row(trace, set.windows[i]);
+	}
+	samples->weight = weights;
+	pstate_rows_find(&states, trace, states_of, set.count, true);
+	for (size_t i = 0; i < set.count; i++)
+		states_of[i] = pstate_nearest(&states, trace_khz(trace, states_of[i]));
+	order = sort_by_group(NULL, states_of, set.count, states.count, states.starts);
+
+	for (guint s = 0; s < states.count; s++) {
+		g_autoptr(Samples) own = samples_pick(samples, order + states.starts[s],
+						      states.starts[s + 1] - states.starts[s], NULL,
+						      offered->features->len);
+
+		if (own->count)
+			c->moments[c->nr_states++] = moments_of(own);
+	}
+	g_free(states.rows);
+}
+
+static double squared_error(const struct chooser *c)
+{
+	double sum = 0;
+
+	for (guint s = 0; s < c->nr_states; s++) {
+		g_autoptr(Moments) m = moments_pick(c->moments[s], c->features, c->count);
+		g_autoptr(Regression) r = regression_fit(m, c->count);
+
+		sum += m->weight * pow(m->deviation[c->count], 2) * regression_unexplained(r, c->count);
+	}
+	return sum;
+}
+
+static bool is_chosen(const struct chooser *c, guint feature)
+{
+	for (guint i = 0; i < c->count; i++) {
+		if (c->features[i] == feature)
+			return true;
+	}
+	return false;
+}
+
+/* Puts the best event in @place, and says whether that was another. */
+static bool improve(struct chooser *c, guint place)
+{
+	guint before = c->features[place], best = before;
+	double least = squared_error(c);
+
+	for (guint i = 0; i < c->events->len; i++) {
+		guint event = g_array_index(c->events, guint, i);
+		double error;
+
+		if (is_chosen(c, event))
+			continue;
+		c->features[place] = event;
+		error = squared_error(c);
+		if (error < least * (1 - 1e-9)) {
+			least = error;
+			best = event;
+		}
+	}
+	c->features[place] = best;
+	return best != before;
+}
+
+static void choose(struct chooser *c, guint most)
+{
+	bool changed = true;
+
+	while (c->count < c->nr_free + most) {
+		guint i = 0;
+
+		while (is_chosen(c, g_array_index(c->events, guint, i)))
+			i++;
+		c->features[c->count++] = g_array_index(c->events, guint, i);
+		improve(c, c->count - 1);
+	}
+	for (int round = 0; changed && round < 3; round++) {
+		changed = false;
+		for (guint place = c->nr_free; place < c->count; place++)
+			changed |= improve(c, place);
+	}
+}
+
+/* Leaves at most @most hardware events in @features, unless that is negative. */
+void limit_counters(const struct dataset *dataset, struct window_set set, int most, GPtrArray *features)
+{
+	const struct dataset offered = { .trace = dataset->trace, .features = features };
+	g_autoptr(GArray) events = g_array_new(false, false, sizeof(guint));
+	g_autofree guint *chosen = g_new(guint, features->len + 1);
+	struct chooser c = { .features = chosen, .events = events };
+
+	for (guint f = 0; f < features->len; f++) {
+		if (event_name_takes_pmu_slot(((struct column *)features->pdata[f])->name))
+			g_array_append_val(events, f);
+		else
+			chosen[c.count++] = f;
+	}
+	if (most < 0 || events->len <= (guint)most)
+		return;
+	c.nr_free = c.count;
+	measure_states(&c, &offered, set);
+	choose(&c, most);
+
+	for (guint f = features->len; f--;) {
+		if (!is_chosen(&c, f))
+			g_ptr_array_remove_index(features, f);
+	}
+	for (guint s = 0; s < c.nr_states; s++)
+		moments_free(c.moments[s]);
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_COUNTERS_H
+#define KWATT_COUNTERS_H
+
+#include "fit/dataset.h"
+
+void limit_counters(const struct dataset *dataset, struct window_set set, int most, GPtrArray *features);
+
+#endif /* KWATT_COUNTERS_H */
