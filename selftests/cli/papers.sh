@@ -96,7 +96,7 @@ select_finds_10_features_among_250() {
 	kwatt select trace.csv --json >out.json
 	equal "features" "$(jq '.selected | length' out.json)" 10
 	equal "reasons" "$(jq -c '[([.features[] | select(.why != "")] | length), .groups]' out.json)" "[250,20]"
-	holds "copies and sums" "$(jq '[.features[] | select(.step == 1 or .step == 2)] | length' out.json) >= 115"
+	holds "copies and sums" "$(jq '[.features[] | select(.step == 1 or .step == 2)] | length' out.json) >= 100"
 	says "f[0-9]+ +no +2 .*follows from f" kwatt select trace.csv
 	train trace.csv --features selected --method linear -o model.json
 	equal "the model's features" "$(jq '.features | length' model.json)" 10

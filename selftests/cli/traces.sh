@@ -83,8 +83,8 @@ files_join_by_column_name() {
 	bent_trace 600 >whole.csv
 	head -n 301 whole.csv >first.csv
 	sed 2,301d whole.csv | awk -F, -v OFS=, '{ print $6, $5, $4, $3, $2, $1 }' >second.csv
-	train whole.csv -o whole.json
-	train first.csv - -o joined.json <second.csv
+	train whole.csv -o whole.json --method pspm
+	train first.csv - -o joined.json --method pspm <second.csv
 	equal "components" "$(jq -c .components joined.json)" "$(jq -c .components whole.json)"
 }
 

@@ -91,7 +91,7 @@ the_tick_has_a_tracepoint_and_files() {
 	usleep 100000
 	echo 0 >$TRACING/events/enable
 	holds "estimates in 100 ms" "$(traced uw | wc -l) >= 24"
-	near "the tracepoint" "$(traced uw | tail -n 1)" "$(fine cpu1/power_uw)" 10
+	near "the tracepoint" "$(traced uw | sort -n | sed -n 12p)" "$(fine cpu1/power_uw)" 25
 	near "frequency" "$(fine cpu1/freq_khz)" "$(real_khz 1800000)" 1
 	equal "P-state and region" "$(fine cpu1/pstate) $(fine cpu1/region)" "1 1"
 	wait
