@@ -231,7 +231,7 @@ static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now
 	u32 khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns) : 0;
 	u64 reported_ns = READ_ONCE(c->reported_ns);
 
-	if (khz) {
+	if (likely(khz)) {
 		if (likely(reported_ns <= from_ns))
 			WRITE_ONCE(c->khz, khz);
 		return khz;
@@ -255,8 +255,8 @@ static __always_inline bool update_events(struct kwatt_cpu *c)
 	return true;
 }
 
-/* Adds all since the last sample to its bin, and returns the frequency. */
-static __always_inline u32 book_counts(struct kwatt_cpu *c, u64 now_ns)
+/* Finds the bin of the time since the last sample, adds that time, and returns the frequency. */
+static __always_inline u32 book_time(struct kwatt_cpu *c, u64 now_ns)
 {
 	u64 busy_ns = take_busy_ns(c, now_ns);
 	u64 from_ns = atomic64_xchg_relaxed(&c->booked_ns, now_ns);
@@ -274,13 +274,27 @@ static __always_inline u32 book_counts(struct kwatt_cpu *c, u64 now_ns)
 	tally->drift += kwatt_drift(c->bin, khz, ns);
 	tally->busy_ns += busy_ns;
 	c->period_busy_ns += busy_ns;
-	for (u32 i = 0, n = c->nr_slots; i < n; i++) {
-		u64 count = kwatt_event_count(c->slots[i].event);
-
-		tally->counts[i] += count - c->slots[i].sampled;
-		c->slots[i].sampled = count;
-	}
 	return khz;
+}
+
+/* Adds the counts to that bin. With @count_fj, it also ends their period and returns its energy. */
+static __always_inline u64 book_counts(struct kwatt_cpu *c, const s64 *count_fj)
+{
+	u64 *counts = c->tally->counts, fj = 0;
+
+	for (size_t i = 0, n = c->nr_slots; i < n; i++) {
+		struct kwatt_slot *slot = &c->slots[i];
+		u64 count = kwatt_event_count(slot->event);
+
+		counts[i] += count - slot->sampled;
+		slot->sampled = count;
+		if (!count_fj)
+			continue;
+		slot->recent = count - slot->published;
+		slot->published = count;
+		fj += slot->recent * count_fj[i];
+	}
+	return fj;
 }
 
 /*
@@ -295,15 +309,8 @@ static __always_inline void publish(struct kwatt_cpu *c, u64 now_ns, u32 khz)
 	/* Pairs with the release in publish_slopes(). */
 	const struct kwatt_slopes *slopes = smp_load_acquire(&c->bin->slopes);
 	u64 period_ns = now_ns - c->period_start_ns;
-	u64 fj = c->period_busy_ns * slopes->busy_uw;
+	u64 fj = c->period_busy_ns * slopes->busy_uw + book_counts(c, slopes->count_fj);
 
-	for (u32 i = 0, n = c->nr_slots; i < n; i++) {
-		struct kwatt_slot *slot = &c->slots[i];
-
-		slot->recent = slot->sampled - slot->published;
-		slot->published = slot->sampled;
-		fj += slot->recent * slopes->count_fj[i];
-	}
 	if (unlikely(c->slept))
 		period_ns = max_t(u64, period_ns, TICK_NSEC);
 
@@ -326,9 +333,11 @@ static __always_inline bool sample(struct kwatt_cpu *c, u64 now_ns, u64 reading_
 		return false;
 
 	raw_write_seqcount_begin(&c->seq);
-	khz = book_counts(c, now_ns);
-	if (due)
+	khz = book_time(c, now_ns);
+	if (likely(due))
 		publish(c, now_ns, khz);
+	else
+		book_counts(c, NULL);
 	raw_write_seqcount_end(&c->seq);
 
 	if (due && trace_kwatt_tick_enabled() && c->plan->model)

@@ -195,9 +195,9 @@ static inline u32 kwatt_layers_ppm(const struct kwatt_tables *m, const struct kw
 		const struct kwatt_node *n = &m->nodes[m->layers[c->layers.first + i].first];
 
 		while (n->skip) {
-			s64 excess = inputs[n->feature] - ((s64)n->gain * inputs[n->other] >> KWATT_NODE_BITS);
+			s64 limit = n->value + ((s64)n->gain * inputs[n->other] >> KWATT_NODE_BITS);
 
-			n += excess > n->value ? n->skip : 1;
+			n += inputs[n->feature] > limit ? n->skip : 1;
 		}
 		ppm += n->value;
 	}
