@@ -19,7 +19,7 @@ time_command() {
 		"$@" >/dev/null
 		echo "$start $EPOCHREALTIME"
 	done | awk '{ print $2 - $1 }' | sort -g | sed -n 1p | tr '\n' ' '
-	/usr/bin/time -f %M "$@" 2>&1 >/dev/null
+	{ /usr/bin/time -f %M "$@" >/dev/null; } 2>&1
 }
 
 # compare LABEL SOLVER TRAIN-ARGUMENT...

@@ -8,6 +8,7 @@
 fresh fast shared=0
 for workload in compute:1000,2400,5,0 memory:1000,400,60,15; do
 	set_rates per_kcycle "${workload#*:}"
+	# shellcheck disable=SC2016
 	kwatt record --window 50 --workload "${workload%:*}" -o "/tmp/${workload%:*}.csv" -- sh -c '
 		for busy_us in 500 2000 4000 0; do
 			spin 0 300 $busy_us & spin 1 500 $busy_us & spin 2 700 $busy_us & spin 3 200; wait

@@ -120,7 +120,7 @@ static bool show(struct comparison *c, GError **error)
 
 static bool run(char **paths, int count, GError **error)
 {
-	char *usual_sets[] = { "all", "selected", "cpu_util_pct", NULL };
+	g_auto(GStrv) usual_sets = NULL;
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct trial));
 	struct comparison c = { .methods = chosen, .trials = trials };
@@ -134,8 +134,8 @@ static bool run(char **paths, int count, GError **error)
 	if (!trace || !judging_range(trace, &c.range, error))
 		return false;
 	c.trace = trace;
-	if (!trace_column(trace, usual_sets[2]))
-		usual_sets[2] = NULL;
+	usual_sets = g_strsplit(trace_column(trace, "cpu_util_pct") ? "all selected cpu_util_pct" : "all selected",
+				" ", -1);
 	for (char **set = feature_sets ?: usual_sets; *set; set++) {
 		if (!try_features(&c, *set, error))
 			return false;

@@ -119,7 +119,7 @@ static VECTORISED void hinge_products(const struct parent *p, const struct knots
 	for (guint knot = k->count; knot--;) {
 		double gap = knot + 1 < k->count ? k->at[knot + 1] - k->at[knot] : 0;
 
-		total += sums[knot] + (quad){ total[2], total[3], 0, 0 } * gap;
+		total += sums[knot] + gap * (quad){ total[2], total[3], 0, 0 };
 		products[knot][0] = total[0];
 		products[knot][1] = total[1];
 	}
@@ -149,7 +149,7 @@ static void start_candidate(const struct forward *f, struct candidate *c)
 
 		if (total[3] >= span && !c->last_knot)
 			c->last_knot = knot;
-		total += sums[knot] + (quad){ 2 * total[1] + gap * total[2], total[2], 0, 0 } * gap;
+		total += sums[knot] + gap * (quad){ 2 * total[1] + gap * total[2], total[2], 0, 0 };
 		if (p->count - total[3] >= span)
 			c->first_knot = knot;
 		c->whole[knot] = total[0];
@@ -205,12 +205,12 @@ static void price(const struct forward *f, struct candidate *c)
 	}
 }
 
-static void add_parent(struct forward *f, struct factor factor, const double *values)
+static void add_parent(struct forward *f, struct factor own, const double *values)
 {
 	size_t count = f->samples->count;
 	struct parent *p = g_malloc(sizeof(*p) + count * (sizeof(double) + sizeof(guint32)));
 
-	*p = (struct parent){ factor, 0, (guint32 *)((double *)(p + 1) + count), (double *)(p + 1) };
+	*p = (struct parent){ own, 0, (guint32 *)((double *)(p + 1) + count), (double *)(p + 1) };
 	for (size_t i = 0; i < count; i++) {
 		p->rows[p->count] = i;
 		p->values[p->count] = values[i];
@@ -220,7 +220,7 @@ static void add_parent(struct forward *f, struct factor factor, const double *va
 	for (guint feature = 0; feature < f->samples->nr_features; feature++) {
 		struct candidate c = { p, feature };
 
-		if (!factor.shape || feature != factor.feature)
+		if (!own.shape || feature != own.feature)
 			g_ptr_array_add(f->candidates, g_memdup2(&c, sizeof(c)));
 	}
 }
