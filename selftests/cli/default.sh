@@ -56,6 +56,20 @@ max_counters_picks_the_best_events() {
 	equal "of four slots" "$(used recorded.csv)" "cycles instructions llc_misses context_switches"
 }
 
+one_glitch_does_not_spoil_the_model() {
+	lagging_trace >trace.csv
+	awk -F, -v OFS=, 'NR == 52 { $4 = "1.8e19" } 1' trace.csv >glitch.csv
+	train trace.csv -o clean.json --no-validate
+	train glitch.csv -o model.json
+	near "error" "$(error_pct model.json trace.csv)" "$(error_pct clean.json trace.csv)" 30
+}
+
+a_column_may_look_like_a_history() {
+	generate 100 time_s,watts,x,x@1 'y = rand(); print i, 10 + y, rand(), y' >trace.csv
+	train trace.csv -o model.json
+	holds "error" "$(error_pct model.json trace.csv) < 0.1"
+}
+
 a_wide_trace_fits_the_limits() {
 	generate 400 "time_s,watts,$(seq -s, -f f%g 200)" 'x = rand(); printf "%d,%g", i, 10 + 9 * x
 		for (f = 1; f <= 200; f++) printf ",%g", f == 150 ? x : rand(); print ""' >trace.csv
@@ -74,6 +88,8 @@ run_test it_beats_the_papers_methods_on_held_out_workloads
 run_test wild_inputs_stay_in_bounds_and_are_flagged
 run_test an_estimate_uses_neither_the_clock_nor_later_rows
 run_test max_counters_picks_the_best_events
+run_test one_glitch_does_not_spoil_the_model
+run_test a_column_may_look_like_a_history
 run_test a_wide_trace_fits_the_limits
 run_test validation_does_not_depend_on_the_threads
 finish

@@ -18,7 +18,7 @@ metrics_are_those_worked_out_by_hand() {
 		kwatt evaluate model.json trace.csv --json "${@:2}" | jq -c "$1 | map(if type == \"number\" then . * 100 | round else . end)"
 	}
 	equal "overall" "$(figures '.overall | [.mape_pct, .median_pct, .p90_pct, .rmse_watts, .dre_pct, .energy_pct]')" \
-		'[1375,1500,2000,709,1772,83]'
+		'[1375,1500,2500,709,1772,83]'
 	equal "slices" "$(figures '[(.by_pstate, .by_workload, .by_machine)[].mape_pct]')" '[500,2250,1000,1500,500,2250]'
 	equal "idle" "$(figures '[.idle_source, .uncalibrated]')" '["the idle workload",true]'
 	equal "given idle" "$(figures '[.overall.dre_pct]' --idle-watts 0)" '[1418]'

@@ -49,7 +49,7 @@ the_rows_of_a_window_share_one_estimate() {
 }
 
 a_bad_model_is_refused_with_its_place() {
-	printf 'freq_khz,instructions,llc_misses,cpu_util_pct\n1,1,1,1\n' >trace.csv
+	printf 'freq_khz,instructions,llc_misses,cpu_util_pct\n600000,1,1,1\n' >trace.csv
 	refused() {
 		sed "$1" "$HINGES" >bad.json
 		refuses "$2" kwatt predict bad.json trace.csv

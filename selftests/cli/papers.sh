@@ -54,6 +54,10 @@ parts_become_components() {
 	train disk.csv -o linear.json --method pspm --linear-disk
 	near "the disk's slope" "$(jq '.components[1].pstates[0].regions[0].terms[0].coefficient' linear.json)" 2 0.1
 	holds "error" "$(error_pct linear.json disk.csv) < 0.01"
+
+	generate 50 watts,watts_cpu,watts_package,x 'x = rand(); print 20 + x, 16 + x, 17 + x, x' >overlap.csv
+	says "add up to more than watts" kwatt train overlap.csv -o overlap.json --method pspm
+	holds "error with parts that overlap" "$(error_pct overlap.json overlap.csv) < 0.01"
 }
 
 # Constant and collinear columns, a P-state of three rows, and fewer distinct points than clusters.
@@ -128,6 +132,7 @@ a_mixed_cluster_is_the_sum_of_its_machines() {
 	kwatt cluster -m 'web*=web.json' -m db.json web.csv db.csv --series >series.csv
 	near "the sum at 13 s" "$(over series.csv 'v("time_s") == 13 { print v("watts_estimate") }')" 823 0.001
 	equal "a time without one" "$(tail -n 1 series.csv)" "99.000,4,,"
+	refuses "db.csv:2: no row of the machine 'db' has all the columns" kwatt cluster -m web.json web.csv db.csv
 	refuses "no --model matches the machine 'db'" kwatt cluster -m 'web*=web.json' web.csv db.csv
 }
 

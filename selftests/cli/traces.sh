@@ -51,6 +51,7 @@ bad_cells_are_named_and_nothing_is_lost() {
 	refused '3s|^[0-9]*|01/02/2024 10:00|' "bad.csv:3: time_s .*date like"
 	refused '6s/,w/,"w/' "bad.csv:6: a quote is never closed"
 	refused '5s/000000,/000000,-/' "bad.csv:5: watts is -"
+	refused '5s/000000,/.5,/' "bad.csv:5: freq_khz is 2.5, .*GHz"
 	refused '1s/noise/Watts/' "bad.csv:1: two columns are named 'watts'"
 	refused '1s/watts/power/' "no column 'watts'"
 	refused '1d' "bad.csv:1: no header"
@@ -73,7 +74,7 @@ limits_are_enforced() {
 a_missing_value_is_not_zero() {
 	bent_trace 100 >full.csv
 	sed '8s/,[0-9]*,\([^,]*\)$/,<not counted>,\1/' full.csv >gappy.csv
-	says "left out 1 of 100 windows.*gappy.csv:8" kwatt train gappy.csv -o model.json
+	says "left out 1 of 100 windows.*gappy.csv:8, lacks instructions" kwatt train gappy.csv -o model.json
 	kwatt predict model.json gappy.csv >out 2>err
 	equal "rows, and the one with the gap" "$(wc -l <out) $(sed -n 8p out)" "101 ,"
 	says "gappy.csv:8" cat err

@@ -159,16 +159,37 @@ static json_t *sum_json(const GArray *moments)
 			 "dre_pct", json_figure(100 * sqrt(squares / metered) / (high - low)));
 }
 
+static bool check_machines(const struct cluster *c, GError **error)
+{
+	const struct fleet *fleet = c->fleet;
+	const struct trace *trace = fleet->trace;
+
+	for (guint machine = 0; machine < fleet->names->len; machine++) {
+		const char *name = fleet->names->pdata[machine];
+		bool estimated = false, timed = false;
+
+		if (!c->assigned[machine])
+			return fail(error, "no --model matches the machine '%s'", name);
+		for (size_t i = fleet->starts[machine]; i < fleet->starts[machine + 1]; i++) {
+			estimated |= !isnan(c->estimates[fleet->windows[i]]);
+			timed |= !isnan(trace->time_s[trace->window_start[fleet->windows[i]]]);
+		}
+		if (!estimated || !timed)
+			return trace_fail_at(trace, trace->window_start[fleet->windows[fleet->starts[machine]]], error,
+					     "no row of the machine '%s' has %s", name,
+					     timed ? "all the columns that its model needs" : "a time_s");
+	}
+	return true;
+}
+
 static bool show(struct cluster *c, GError **error)
 {
 	g_autoptr(GArray) moments = NULL;
 	g_autofree char *summary = NULL;
 	json_t *sum;
 
-	for (guint machine = 0; machine < c->fleet->names->len; machine++) {
-		if (!c->assigned[machine])
-			return fail(error, "no --model matches the machine '%s'", (char *)c->fleet->names->pdata[machine]);
-	}
+	if (!check_machines(c, error))
+		return false;
 	moments = fleet_sum(c->fleet, c->estimates);
 	if (as_series) {
 		print_series(moments);
@@ -194,6 +215,8 @@ static bool run(char **paths, int count, GError **error)
 
 	if (!model_options || !(bound_pct > 0 && bound_pct <= 100) || fleet_size < 0)
 		return fail(error, "it takes a --model, a --bound over 0 and up to 100, and a positive --fleet");
+	if (as_series && cmd_wants_json)
+		return fail(error, "--series prints CSV, and does not go with --json");
 	trace = trace_read(paths, count, error);
 	if (!trace)
 		return false;

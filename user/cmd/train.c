@@ -89,7 +89,7 @@ static void print_summary(FILE *out, const struct model *model, const struct dat
 
 	for_each_item(component, component, model->components) {
 		nr_layers += component->layers->len;
-		nr_pstates += component->pstates->len;
+		nr_pstates = MAX(nr_pstates, component->pstates->len);
 		for_each_item(pstate, pstate, component->pstates)
 			nr_regions += pstate->regions->len;
 	}

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "fit/dataset.h"
+#include "trace/history.h"
 
 #define FEWEST_WINDOWS	3
 /* A column with more gaps than this share is dropped, to keep the rows. */
@@ -20,10 +21,14 @@ static size_t count_missing(const double *values, size_t count)
 
 static bool choose_named(struct dataset *dataset, char *const *names, GError **error)
 {
+	if (!*names)
+		return fail(error, "the list of features is empty");
 	for (; *names; names++) {
-		g_autofree char *name = trace_column_name(*names);
+		g_autofree char *name = history_free_name(*names);
 		struct column *column = trace_column(dataset->trace, name);
 
+		if (column && column->values == dataset->trace->khz)
+			continue;
 		if (!g_ptr_array_find(dataset->trace->features, column, NULL))
 			return fail(error, "%s: no feature '%s'", trace_file_of(dataset->trace, 0)->path,
 				    name);
@@ -79,6 +84,40 @@ static bool is_complete(const struct trace *trace, size_t window, const GPtrArra
 	return domains == (1U << trace_nr_domains(trace)) - 1;
 }
 
+/* The name of a column that keeps this window out. */
+static const char *lacking_column(const struct trace *trace, size_t window, const GPtrArray *gappy)
+{
+	for_each_row_of(row, trace, window) {
+		for (guint i = 0; i < trace->columns->len; i++) {
+			const struct column *column = trace->columns->pdata[i];
+
+			if (isnan(column->values[row]) &&
+			    (column->values == trace->khz || g_ptr_array_find((GPtrArray *)gappy, column->values, NULL)))
+				return column->name;
+		}
+	}
+	return window_watts(trace, window) > 0 ? "a component" : "watts";
+}
+
+/* Parts that overlap, such as a package and its cores, would be counted twice. */
+static void check_parts(struct dataset *dataset)
+{
+	const struct trace *trace = dataset->trace;
+	double whole = 0, parts = 0;
+
+	for (size_t i = 0; trace->parts->len && i < dataset->all.count; i++) {
+		size_t row = trace->window_start[dataset->all.windows[i]];
+
+		whole += trace->watts[row];
+		for (guint p = 0; p < trace->parts->len; p++)
+			parts += ((struct column *)trace->parts->pdata[p])->values[row];
+	}
+	dataset->has_parts = trace->parts->len && trace->parts->len < KWATT_MAX_COMPONENTS &&
+			     trace_nr_domains(trace) == 1 && parts <= 1.01 * whole;
+	if (parts > 1.01 * whole)
+		g_ptr_array_add(dataset->notes, g_strdup("left out the watts_* columns, which add up to more than watts"));
+}
+
 /* @workload is a label's number, or -1 for all. */
 static void choose_windows(struct dataset *dataset, const GPtrArray *gappy, gint64 workload)
 {
@@ -92,14 +131,15 @@ static void choose_windows(struct dataset *dataset, const GPtrArray *gappy, gint
 		if (is_complete(trace, window, gappy))
 			dataset->all.windows[dataset->all.count++] = window;
 		else if (!skipped++)
-			first_skipped = trace->window_start[window];
+			first_skipped = window;
 	}
 	if (skipped)
 		g_ptr_array_add(dataset->notes,
-				g_strdup_printf("left out %zu of %zu windows that lack a value or read 0 W, the first at %s:%u",
+				g_strdup_printf("left out %zu of %zu windows that lack a value or read 0 W; the first, at %s:%u, lacks %s",
 						skipped, trace->nr_windows,
-						trace_file_of(trace, first_skipped)->path,
-						trace->line[first_skipped]));
+						trace_file_of(trace, trace->window_start[first_skipped])->path,
+						trace->line[trace->window_start[first_skipped]],
+						lacking_column(trace, first_skipped, gappy)));
 }
 
 static bool find_workload(const struct trace *trace, const char *spelling, gint64 *id, GError **error)
@@ -126,6 +166,7 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 	    (workload && !find_workload(trace, workload, &workload_id, error)))
 		return NULL;
 	choose_windows(dataset, gappy, workload_id);
+	check_parts(dataset);
 
 	if (!dataset->features->len && !trace->khz)
 		fail(error, "%s: no column of numbers to estimate watts from", path);

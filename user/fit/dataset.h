@@ -10,6 +10,7 @@ typedef struct dataset {
 	const struct trace *trace;
 	GPtrArray *features;	/* columns */
 	struct window_set all;	/* these have watts, and every feature */
+	bool has_parts;		/* that a model can have as components, beside the rest */
 	GPtrArray *notes;	/* what was left out, and why */
 } Dataset;
 

@@ -14,6 +14,7 @@
 #define BLOCK_WINDOWS	100
 #define MOST_FEATURES	40
 #define STRETCHES	5
+#define GLITCH_RATIO	500
 
 /* Meters and heat both lag, by the last window and by the last few. */
 static const guint memories[] = { 1, 3 };
@@ -43,20 +44,79 @@ static void keep_most_useful(const struct dataset *dataset, struct window_set se
 	}
 }
 
-/* Adds the frequency to @features, and their history to @derived. */
+#define for_each_row_in(row, trace, set) \
+	for (size_t i_ = 0; i_ < (set).count; i_++) \
+		for_each_row_of(row, trace, (set).windows[i_])
+
+/* The range of @values in @set. Returns whether it leaves out glitches, which would set the feature's scale. */
+static bool find_range(const struct trace *trace, struct window_set set, const double *values, double range[2])
+{
+	double largest, usual[2] = { INFINITY, -INFINITY };
+	size_t glitches = 0;
+
+	range[0] = INFINITY;
+	range[1] = -INFINITY;
+	for_each_row_in(row, trace, set) {
+		range[0] = MIN(range[0], values[row]);
+		range[1] = MAX(range[1], values[row]);
+	}
+	largest = fmax(-range[0], range[1]);
+	for_each_row_in(row, trace, set) {
+		if (fabs(values[row]) > largest / GLITCH_RATIO) {
+			glitches++;
+		} else {
+			usual[0] = MIN(usual[0], values[row]);
+			usual[1] = MAX(usual[1], values[row]);
+		}
+	}
+	if (glitches > MAX(set.count / 100, 1) || !(usual[0] < usual[1]) ||
+	    fmax(-usual[0], usual[1]) > largest / GLITCH_RATIO / 2)
+		return false;
+	memcpy(range, usual, sizeof(usual));
+	return true;
+}
+
+static struct column *clipped_copy(const struct trace *trace, const struct column *of, const double range[2])
+{
+	struct column *column = g_new(struct column, 1);
+
+	*column = (struct column){ g_strdup(of->name), g_new(double, trace->nr_rows) };
+	for (size_t row = 0; row < trace->nr_rows; row++)
+		column->values[row] = CLAMP(of->values[row], range[0], range[1]);
+	return column;
+}
+
+/* Adds the frequency and the history to @features. New columns go into @derived too, which owns them. */
 void layered_features(const struct dataset *dataset, struct window_set set, GPtrArray *features,
 		      GPtrArray *derived)
 {
 	const struct trace *trace = dataset->trace;
+	double ranges[MOST_FEATURES][2];
+	guint count;
 
 	if (features->len > MOST_FEATURES)
 		keep_most_useful(dataset, set, features);
-	for (size_t m = 0; trace->spacing_s && m < G_N_ELEMENTS(memories); m++) {
-		for (guint f = 0; f < features->len; f++)
-			g_ptr_array_add(derived, history_column(trace, set, features->pdata[f], memories[m]));
+	count = features->len;
+	for (guint f = 0; f < count; f++) {
+		if (!find_range(trace, set, ((struct column *)features->pdata[f])->values, ranges[f]))
+			continue;
+		features->pdata[f] = clipped_copy(trace, features->pdata[f], ranges[f]);
+		g_ptr_array_add(derived, features->pdata[f]);
 	}
 	if (trace->khz)
 		g_ptr_array_add(features, trace_column(trace, "freq_khz"));
+
+	for (size_t m = 0; trace->spacing_s && m < G_N_ELEMENTS(memories); m++) {
+		for (guint f = 0; f < count; f++) {
+			struct column *past = history_column(trace, set, features->pdata[f], memories[m]);
+
+			/* It may remember windows outside the set, and outside its range. */
+			for_each_row_in(row, trace, set)
+				past->values[row] = CLAMP(past->values[row], ranges[f][0], ranges[f][1]);
+			g_ptr_array_add(derived, past);
+			g_ptr_array_add(features, past);
+		}
+	}
 }
 
 /* Workloads, or stretches of time if there is only one. Each weighs the root of its size in all. */

@@ -112,7 +112,7 @@ struct metrics metrics_of(const GArray *outcomes, const struct trace *trace, str
 		.count = count,
 		.mape_pct = outcomes_mape_pct(outcomes),
 		.median_pct = (errors[(count - 1) / 2] + errors[count / 2]) / 2,
-		.p90_pct = errors[(size_t)(0.9 * (count - 1))],
+		.p90_pct = errors[(9 * count - 1) / 10],
 		.rmse_watts = rmse,
 		.dre_pct = range.max_watts > range.idle_watts ? 100 * rmse / (range.max_watts - range.idle_watts) :
 								NAN,

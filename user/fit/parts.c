@@ -13,12 +13,6 @@
 
 #define PREFIX "watts_"
 
-/* Beside the parts there is the rest, and they all share one domain. */
-bool parts_apply(const struct trace *trace)
-{
-	return trace->parts->len && trace->parts->len < KWATT_MAX_COMPONENTS && trace_nr_domains(trace) == 1;
-}
-
 static double *rest_watts(const struct trace *trace)
 {
 	double *rest = g_memdup2(trace->watts, trace->nr_rows * sizeof(double));

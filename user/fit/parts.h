@@ -5,7 +5,6 @@
 #include "fit/dataset.h"
 #include "model/model.h"
 
-bool parts_apply(const struct trace *trace);
 double *parts_main_watts(const struct trace *trace);
 void parts_add_others(struct model *model, const struct dataset *dataset, struct window_set set,
 		      bool linear_disk);

@@ -94,11 +94,11 @@ static void add_features(struct training *t)
 #pragma omp parallel for if (t->set.count > 10000)
 	for (guint f = 0; f < columns->len; f++) {
 		struct feature *feature = item(t->model->features, feature, f);
-		g_autofree char *name = history_base_name(feature->name);
-		const struct column *present = trace_column(t->trace, name);
+		/* A history is checked and clipped as its present is. Only the frequency's may be alone. */
+		int present = model_present_feature(t->model, f);
 
 		for (guint domain = 0; domain < t->nr_domains; domain++)
-			widen(feature->range, present->values, &t->states[domain]);
+			widen(feature->range, present < 0 ? t->trace->khz : t->rows.x[present], &t->states[domain]);
 		feature->clip[0] = fmin(feature->range[0], 0);
 		feature->clip[1] = feature->range[1] +
 				   extrapolation * (feature->range[1] - feature->range[0]);
@@ -359,11 +359,12 @@ struct model *train(const struct dataset *dataset, struct window_set set,
 	limit_counters(dataset, set, options->most_counters, features);
 	if (!options->method->fit)
 		layered_features(dataset, set, features, derived);
-	if (options->previous_frequency && khz)
+	if (options->previous_frequency && khz) {
 		g_ptr_array_add(derived, history_column(dataset->trace, set, khz, 1));
-	g_ptr_array_extend(features, derived, NULL, NULL);
+		g_ptr_array_add(features, derived->pdata[derived->len - 1]);
+	}
 	chosen.features = features;
-	if (options->method->has_parts && parts_apply(dataset->trace))
+	if (options->method->has_parts && dataset->has_parts)
 		model = train_with_parts(&chosen, set, options);
 	else
 		model = train_whole(&chosen, set, options);

@@ -23,6 +23,15 @@ char *history_base_name(const char *name)
 	return g_strndup(name, history_memory(name) ? (size_t)(strrchr(name, '@') - name) : strlen(name));
 }
 
+/* A column's name. One that is itself called x@1 becomes x_at_1, so as not to pass for a history. */
+char *history_free_name(const char *spelling)
+{
+	g_autofree char *name = trace_column_name(spelling);
+	g_autofree char *base = history_base_name(name);
+
+	return history_memory(name) ? g_strconcat(base, "_at_", name + strlen(base) + 1, NULL) : g_strdup(name);
+}
+
 /* Fills in the window's rows from @past, which has a value for each domain, and moves that on. */
 static inline void pass_window(const struct trace *trace, size_t window, const double *values, guint memory,
 			       double *past, double *recalled)

@@ -6,6 +6,7 @@
 
 guint history_memory(const char *name);
 char *history_base_name(const char *name);
+char *history_free_name(const char *spelling);
 struct column *history_column(const struct trace *trace, struct window_set set, const struct column *of,
 			      guint memory);
 

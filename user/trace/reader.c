@@ -5,7 +5,7 @@
 
 #include "progress.h"
 #include "trace/csv.h"
-#include "trace/trace.h"
+#include "trace/history.h"
 
 #define MAX_TITLE_ROWS	100
 #define CHUNK_ROWS	512
@@ -129,7 +129,7 @@ static bool read_header(struct reader *r, const struct csv_record *record, GErro
 
 	for (; r->nr_fields < shape.cells; r->nr_fields++) {
 		g_autofree char *spelling = csv_cell_string(csv_cut_cell(&rest, r->separator));
-		char *name = trace_column_name(spelling);
+		char *name = history_free_name(spelling);
 
 		if (!g_hash_table_add(seen, name) && name[0])
 			return fail(error, "%s:%zu: two columns are named '%s'", r->csv.path,

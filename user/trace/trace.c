@@ -6,7 +6,8 @@
 
 #include "trace/trace.h"
 
-#define SPACING_SAMPLES 1000
+#define SPACING_SAMPLES	1000
+#define LEAST_KHZ	10000
 
 const char *const label_names[NR_LABELS] = { "machine", "workload", "run", "component" };
 
@@ -121,6 +122,16 @@ static bool check_range(const struct trace *trace, const struct column *column, 
 	return true;
 }
 
+static bool check_frequencies(const struct trace *trace, GError **error)
+{
+	for (size_t row = 0; trace->khz && row < trace->nr_rows; row++) {
+		if (trace->khz[row] > 0 && trace->khz[row] < LEAST_KHZ)
+			return trace_fail_at(trace, row, error, "freq_khz is %g, which looks like MHz or GHz",
+					     trace->khz[row]);
+	}
+	return true;
+}
+
 static bool assign_roles(struct trace *trace, GError **error)
 {
 	const struct {
@@ -228,7 +239,7 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error)
 			return NULL;
 	}
 	trace->window_start[trace->nr_windows] = trace->nr_rows;
-	if (!assign_roles(trace, error))
+	if (!assign_roles(trace, error) || !check_frequencies(trace, error))
 		return NULL;
 	link_windows(trace);
 	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
