@@ -228,9 +228,16 @@ static __always_inline u32 measure_khz(struct kwatt_cpu *c, u64 now_ns)
 /* The frequency of the stretch from @from_ns, which a report may have split. */
 static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now_ns)
 {
-	u32 khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns) : 0;
 	u64 reported_ns = READ_ONCE(c->reported_ns);
+	u32 khz;
 
+	/* Bursts from before a change say nothing about the frequency since. */
+	if (unlikely(reported_ns != c->run_since_ns)) {
+		c->run_since_ns = reported_ns;
+		c->cycles_run = 0;
+		c->reference_run = 0;
+	}
+	khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns) : 0;
 	if (likely(khz)) {
 		if (likely(reported_ns <= from_ns))
 			WRITE_ONCE(c->khz, khz);

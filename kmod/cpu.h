@@ -60,6 +60,7 @@ struct kwatt_cpu {
 	u64 clock_reference;
 	u64 cycles_run;		/* and what it carries over from short bursts */
 	s64 reference_run;
+	u64 run_since_ns;	/* the report that those came after */
 
 	atomic64_t booked_ns;	/* all time up to here is in a bin */
 	u32 khz;		/* measured or reported, whichever came last */

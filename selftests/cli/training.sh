@@ -38,7 +38,7 @@ core_types_train_from_one_meter() {
 }
 
 measured_frequencies_make_few_states() {
-	generate 600 freq_khz,watts,x 'x = rand(); print int((1 + i % 3) * 1e6 * (0.998 + 0.004 * rand())), 1 + i % 3 + x, x' >trace.csv
+	generate 600 freq_khz,watts,x 'x = rand(); print int((1 + i % 3) * 1e6 * (i % 20 ? 0.998 + 0.004 * rand() : 1.03)), 1 + i % 3 + x, x' >trace.csv
 	train trace.csv -o model.json
 	equal "P-states" "$(jq -c '[.components[0].pstates[].freq_khz / 1e4 | round]' model.json)" '[100,200,300]'
 }

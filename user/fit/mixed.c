@@ -17,6 +17,8 @@
 
 /* The pull on a coefficient, as a share of one typical row's. */
 #define PULL		1e-3
+/* A term that hardly shows in these rows is pulled as if it were at this share of its reach. */
+#define LEAST_BASIS	1e-2
 /* Past this, the solve would take minutes, and the rows' imputed watts must do. */
 #define MOST_UNKNOWNS	6000
 
@@ -29,10 +31,25 @@ struct entry {
 struct system {
 	const struct mixed_problem *problem;
 	GPtrArray *unknowns;	/* the address of each coefficient */
+	GArray *reaches;	/* and the most that it can be multiplied by */
 	guint first[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES][KWATT_MAX_REGIONS];
 	double *values;		/* one row's features, clipped */
 	GArray *entries;	/* one window's */
 };
+
+/* @term is NULL for an intercept. */
+static void add_unknown(struct system *s, double *coefficient, const struct term *term)
+{
+	double reach = 1;
+
+	for (int i = 0; term && i < 2 && term->factor[i].shape != KWATT_ABSENT; i++) {
+		const double *clip = item(s->problem->model->features, feature, term->factor[i].feature)->clip;
+
+		reach *= fmax(-clip[0], clip[1]);
+	}
+	g_ptr_array_add(s->unknowns, coefficient);
+	g_array_append_val(s->reaches, reach);
+}
 
 static struct system *system_new(const struct mixed_problem *problem)
 {
@@ -40,6 +57,7 @@ static struct system *system_new(const struct mixed_problem *problem)
 
 	s->problem = problem;
 	s->unknowns = g_ptr_array_new();
+	s->reaches = g_array_new(false, false, sizeof(double));
 	s->values = g_new(double, problem->dataset->features->len + 1);
 	s->entries = g_array_new(false, false, sizeof(struct entry));
 	for (guint c = 0; c < problem->model->domains->len; c++) {
@@ -48,9 +66,9 @@ static struct system *system_new(const struct mixed_problem *problem)
 
 			for (guint r = 0; r < regions->len; r++) {
 				s->first[c][p][r] = s->unknowns->len;
-				g_ptr_array_add(s->unknowns, &item(regions, region, r)->intercept);
+				add_unknown(s, &item(regions, region, r)->intercept, NULL);
 				for_each_item(term, term, item(regions, region, r)->terms)
-					g_ptr_array_add(s->unknowns, &term->coefficient);
+					add_unknown(s, &term->coefficient, term);
 			}
 		}
 	}
@@ -60,6 +78,7 @@ static struct system *system_new(const struct mixed_problem *problem)
 static void system_free(struct system *s)
 {
 	g_ptr_array_unref(s->unknowns);
+	g_array_unref(s->reaches);
 	g_array_unref(s->entries);
 	g_free(s->values);
 	g_free(s);
@@ -167,8 +186,11 @@ static void solve(struct system *s)
 				normal[a->unknown * size + b->unknown] += value * b->weight * b->basis;
 		}
 	}
-	for (size_t u = 0; u < size; u++)
-		normal[u * size + u] += squares[u] > 0 ? PULL * squares[u] / weights[u] : 1;
+	for (size_t u = 0; u < size; u++) {
+		double least = LEAST_BASIS * g_array_index(s->reaches, double, u);
+
+		normal[u * size + u] += squares[u] > 0 ? PULL * fmax(squares[u] / weights[u], least * least) : 1;
+	}
 
 	LAPACK_dposv("L", &order, &one, normal, &order, change, &order, &singular);
 	for (size_t u = 0; !singular && u < size; u++)

@@ -14,6 +14,8 @@
 #define STEPS_PER_E	500
 #define NR_STEPS	8500
 #define NARROWEST_STEPS	5
+#define SCATTER_REACH	0.06
+#define SCATTER_WEIGHT	0.2
 /* With more states than this, they should have so many windows each. */
 #define FEW_STATES	24
 #define WINDOWS_PER_STATE 20
@@ -23,10 +25,22 @@ struct step {
 	double weighted_khz;
 };
 
+/* Whether @sum is a stray part of a much heavier state close by. */
+static bool is_scatter(const struct pstate_rows *states, const double *weights, struct step sum)
+{
+	for (guint s = 0; s < states->count; s++) {
+		if (fabs(sum.weighted_khz / sum.weight / states->khz[s] - 1) < SCATTER_REACH &&
+		    sum.weight < SCATTER_WEIGHT * weights[s])
+			return true;
+	}
+	return false;
+}
+
 /* The heaviest step claims all within @reach, then the next, and so on. False if there are too many. */
 static bool claim_steps(struct pstate_rows *states, const struct step *tally, int reach, guint most)
 {
 	g_autofree struct step *steps = g_memdup2(tally, NR_STEPS * sizeof(*tally));
+	double weights[KWATT_MAX_PSTATES];
 
 	for (states->count = 0;; states->count++) {
 		struct step sum = { 0 };
@@ -42,12 +56,13 @@ static bool claim_steps(struct pstate_rows *states, const struct step *tally, in
 			steps[s] = (struct step){ 0 };
 		}
 		/* What was only ever passed through is left to interpolation. */
-		if (sum.weight < 0.99 && states->count) {
+		if ((sum.weight < 0.99 && states->count) || is_scatter(states, weights, sum)) {
 			states->count--;
 			continue;
 		}
 		if (states->count == most)
 			return false;
+		weights[states->count] = sum.weight;
 		states->khz[states->count] = rint(sum.weighted_khz / sum.weight);
 	}
 }
