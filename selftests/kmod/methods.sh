@@ -14,10 +14,14 @@ for workload in compute:1000,2400,5,0 memory:1000,400,60,15; do
 			spin 0 300 $busy_us & spin 1 500 $busy_us & spin 2 700 $busy_us & spin 3 200; wait
 		done' 2>/dev/null
 done
-set_rates per_kcycle 1000,1200,20,2
+
+# train ARGUMENT...: on both workloads.
+train() {
+	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate "$@" >train.out 2>&1 || fail "$(cat train.out)"
+}
 
 the_kernel_agrees_on() {
-	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate --window 100 --method "$@" >/dev/null 2>&1
+	train --window 100 --method "$@"
 	load model.json
 	agrees_with_predict model.json 'spin 1 400 & spin 2 700 3000; wait'
 	holds "the estimate's range" "$(over both.csv '{ print v("watts_estimate") }' | sort -n | sed -n '$p;1p' | paste -sd-) < -0.5"
@@ -32,7 +36,7 @@ the_kernel_agrees_on_parts() {
 }
 
 a_step_shows_as_fast_with_the_default_model() {
-	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate --window 1000 >/dev/null 2>&1
+	train --window 1000
 	says "@3" grep name model.json
 	set_rates per_kcycle 1000,2400,5,0
 	pin_khz 1800000
@@ -46,8 +50,8 @@ a_step_shows_as_fast_with_the_default_model() {
 
 the_default_leaves_a_slot_free() {
 	equal "slots" "$(over /tmp/compute.csv 'END { print v("pmu_slots") }')" 4
-	kwatt train /tmp/compute.csv /tmp/memory.csv -o model.json --no-validate >out 2>&1
-	equal "hardware events" "$(grep features: out | grep -oE 'instructions|cycles|llc_[a-z]+' | wc -l)" 3
+	train
+	equal "hardware events" "$(grep features: train.out | grep -oE 'instructions|cycles|llc_[a-z]+' | wc -l)" 3
 }
 
 a_table_of_the_paper_loads() {
