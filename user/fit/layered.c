@@ -9,7 +9,7 @@
 #include "fit/regression.h"
 #include "trace/history.h"
 
-/* More windows than this improve nothing that the model has room for. */
+/* This bounds the time to train. It is three windows for each region that the layers can have. */
 #define MOST_WINDOWS	50000
 #define BLOCK_WINDOWS	100
 #define MOST_FEATURES	40
