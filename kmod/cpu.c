@@ -150,7 +150,10 @@ u32 kwatt_cpu_policy_khz(int cpu)
 	return min(khz, KWATT_MAX_KHZ);
 }
 
-/* The cpufreq core serialises the reports for one CPU. */
+/*
+ * The cpufreq core serialises one CPU's transitions. A report from re-reading
+ * the policy may race with one, and is then stale until the next.
+ */
 void kwatt_cpu_report_khz(int cpu, u32 khz)
 {
 	struct kwatt_cpu *c;

@@ -42,7 +42,7 @@ static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *gr
 	}
 }
 
-/* The grid has every P-state of the model, which is linear in frequency between them. */
+/* The grid has every P-state, and but for its layers a model is linear between them. */
 static s64 idle_uw_at(const struct kwatt_group *group, const struct kwatt_bin *bin, u32 khz)
 {
 	const struct kwatt_bin *other = khz < bin->khz ? bin - 1 : bin + 1;

@@ -95,7 +95,7 @@ the_tick_has_a_tracepoint_and_files() {
 	near "frequency" "$(fine cpu1/freq_khz)" "$(real_khz 1800000)" 1
 	equal "P-state and region" "$(fine cpu1/pstate) $(fine cpu1/region)" "1 1"
 	wait
-	# An idle CPU whose tick has not stopped yet still works a little: 0.2 W, where it was over 5.
+	# An idle CPU whose tick has not stopped yet still works a little. Busy, it read over 5 W.
 	holds "a sleeping CPU" "$(taskset 1 sh -c "for _ in 1 2 3 4 5 6; do usleep 37000; read -r uw <$FINE/cpu1/power_uw
 		echo \$uw; done" | sort -n | head -n 1) < 200000"
 }
