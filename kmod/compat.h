@@ -3,6 +3,7 @@
 #ifndef KWATT_COMPAT_H
 #define KWATT_COMPAT_H
 
+#include <linux/hardirq.h>
 #include <linux/netlink.h>
 #include <linux/version.h>
 
@@ -19,6 +20,19 @@
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
 #define rdmsrq rdmsrl
 #endif
+
+/* The frequent interrupts that x86 keeps out of the generic sum. */
+static inline u32 kwatt_arch_interrupts(int cpu)
+{
+#if defined(CONFIG_X86_LOCAL_APIC) && defined(CONFIG_SMP)
+	const irq_cpustat_t *stat = &per_cpu(irq_stat, cpu);
+
+	return stat->apic_timer_irqs + stat->apic_irq_work_irqs + stat->irq_resched_count +
+	       stat->irq_call_count;
+#else
+	return 0;
+#endif
+}
 
 /*
  * 6.1 cannot format an extack message, and later kernels cut one at 80 bytes.

@@ -4,6 +4,8 @@
  * also leaves the tick a linear model that is true for the load just seen.
  */
 
+#include <linux/units.h>
+
 #include "estimate.h"
 #include "fixed.h"
 #include "tally.h"
@@ -35,6 +37,9 @@ static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *gr
 			value = kwatt_scale(sample->util_ppm, 100, KWATT_PPM, f->shift);
 		else if (f->event.source == KWATT_SOURCE_KHZ)
 			value = kwatt_scale(sample->khz, 1, 1, f->shift);
+		else if (f->event.source == KWATT_SOURCE_OS)
+			value = kwatt_scale(kwatt_sample_os_milli(group, sample, f->event.type), 1, MILLI,
+					    f->shift);
 		else
 			value = kwatt_scale(NSEC_PER_SEC, sample->counts[plan->feature_slot[i]],
 					    sample->span_ns, f->shift);
@@ -72,8 +77,9 @@ static void publish_slopes(const struct kwatt_plan *plan, const struct kwatt_gro
 		const struct kwatt_feature *f = &m->features[i];
 		int shift = f->shift - KWATT_INPUT_BITS;
 
-		/* At a clip, more of the input changes nothing. */
-		if (f->event.source == KWATT_SOURCE_KHZ || row.inputs[i] == f->clip_max)
+		/* The tick does not count these, and at a clip more of an input changes nothing. */
+		if (f->event.source == KWATT_SOURCE_KHZ || f->event.source == KWATT_SOURCE_OS ||
+		    row.inputs[i] == f->clip_max)
 			continue;
 		if (f->event.source == KWATT_SOURCE_UTIL)
 			slopes->busy_uw += kwatt_scale(detail.slopes[i], 100, group->nr_present, shift);

@@ -103,7 +103,7 @@ static const struct hwmon_chip_info chip = { .ops = &ops, .info = channels };
 static int write_labels(const struct kwatt_status *status, void *data)
 {
 	const struct kwatt_tables *m = status->model ? &status->model->tables : NULL;
-	const char *note = m && m->image->error_ppm == KWATT_UNCALIBRATED ? " (uncalibrated)" : "";
+	const char *note = m && !kwatt_is_calibrated(m->image) ? " (uncalibrated)" : "";
 	u32 components = m ? kwatt_count(m, KWATT_COMPONENTS) : 0;
 	int set = !label_set;
 

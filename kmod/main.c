@@ -7,6 +7,7 @@
 #include <uapi/kwatt_netlink.h>
 
 #include "hwmon.h"
+#include "limit.h"
 #include "netlink.h"
 #include "sampler.h"
 #include "sysfs.h"
@@ -32,12 +33,14 @@ static int __init kwatt_init(void)
 	err = kwatt_hwmon_init(&device->dev);
 	if (err)
 		goto exit_sysfs;
+	kwatt_limits_init();
 	err = kwatt_netlink_init();
 	if (err)
-		goto exit_hwmon;
+		goto exit_limits;
 	return 0;
 
-exit_hwmon:
+exit_limits:
+	kwatt_limits_exit();
 	kwatt_hwmon_exit();
 exit_sysfs:
 	kwatt_sysfs_exit(&device->dev);
@@ -51,6 +54,7 @@ exit_sampler:
 static void __exit kwatt_exit(void)
 {
 	kwatt_netlink_exit();
+	kwatt_limits_exit();
 	kwatt_hwmon_exit();
 	kwatt_sysfs_exit(&device->dev);
 	platform_device_unregister(device);

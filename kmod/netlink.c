@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The generic netlink commands. What a privileged socket has begun, an upload
- * or a subscription, is kept in its client and ends when the socket closes.
+ * The generic netlink commands. What a privileged socket has begun, an upload,
+ * a subscription or a pin, is kept in its client and ends when the socket closes.
  *
  * GENL_ADMIN_PERM would mean CAP_NET_ADMIN, so capabilities are checked here.
  * clients_lock serialises every change, and is taken before the sampler's lock.
@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "hwmon.h"
+#include "limit.h"
 #include "netlink.h"
 #include "sampler.h"
 #include "stream.h"
@@ -24,6 +25,7 @@ struct client {
 	struct kwatt_model *upload;
 	u32 uploaded_bytes;
 	struct kwatt_stream *stream;
+	struct kwatt_limit *floor, *ceiling;
 	struct kwatt_reason why;	/* the extack points here */
 };
 
@@ -64,6 +66,8 @@ static void free_client(struct client *client)
 	if (client->stream)
 		kwatt_stream_close(client->stream);
 	kwatt_model_free(client->upload);
+	kwatt_limit_free(client->floor);
+	kwatt_limit_free(client->ceiling);
 	spin_lock(&list_lock);
 	list_del(&client->link);
 	spin_unlock(&list_lock);
@@ -209,6 +213,31 @@ static int subscribe(struct client *client, struct genl_info *info)
 	return PTR_ERR_OR_ZERO(stream);
 }
 
+static int pin(struct client *client, struct genl_info *info)
+{
+	u32 cpu, khz;
+	int err;
+
+	if (!info->attrs[KWATT_A_CPU] || !info->attrs[KWATT_A_KHZ])
+		return kwatt_refuse(&client->why, -EINVAL, "a pin needs a CPU and a frequency");
+	cpu = nla_get_u32(info->attrs[KWATT_A_CPU]);
+	khz = nla_get_u32(info->attrs[KWATT_A_KHZ]);
+	if (cpu >= nr_cpu_ids || !cpu_possible(cpu) || khz > KWATT_MAX_KHZ)
+		return kwatt_refuse(&client->why, -EINVAL, "there is no CPU %u, or no %u kHz", cpu, khz);
+
+	client->floor = client->floor ?: kwatt_limit_create(FREQ_QOS_MIN);
+	client->ceiling = client->ceiling ?: kwatt_limit_create(FREQ_QOS_MAX);
+	if (!client->floor || !client->ceiling)
+		return -ENOMEM;
+	err = kwatt_limit_set(client->ceiling, cpu, khz) ?: kwatt_limit_set(client->floor, cpu, khz);
+	return err ? kwatt_refuse(&client->why, err, "CPU %u has no cpufreq policy", cpu) : 0;
+}
+
+static int pin_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return check_capability(skb, info, true) ?: run_for_client(skb, info, pin);
+}
+
 static int load_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	return check_capability(skb, info, true) ?: run_for_client(skb, info, load);
@@ -297,13 +326,18 @@ static int put_reading(struct sk_buff *skb, const struct kwatt_status *status)
 	       nla_put_u32(skb, KWATT_A_ISOLATED_PPM, status->coarse.isolated_ppm);
 }
 
-static int put_model(struct sk_buff *skb, const struct kwatt_image *image)
+static int put_model(struct sk_buff *skb, const struct kwatt_tables *m)
 {
-	if (image->error_ppm != KWATT_UNCALIBRATED &&
-	    nla_put_u32(skb, KWATT_A_ERROR_PPM, image->error_ppm))
+	const struct kwatt_image *image = m->image;
+
+	if ((image->flags & KWATT_OTHER_HARDWARE) && nla_put_flag(skb, KWATT_A_OTHER_HARDWARE))
+		return -EMSGSIZE;
+	if (kwatt_is_calibrated(image) && nla_put_u32(skb, KWATT_A_ERROR_PPM, image->error_ppm))
 		return -EMSGSIZE;
 	return nla_put_string(skb, KWATT_A_MODEL_NAME, image->name) ?:
-	       nla_put_string(skb, KWATT_A_MODEL_ORIGIN, image->origin);
+	       nla_put_string(skb, KWATT_A_MODEL_ORIGIN, image->origin) ?:
+	       nla_put_string(skb, KWATT_A_MODEL_HARDWARE, m->provenance->hardware) ?:
+	       nla_put_string(skb, KWATT_A_METER_SCOPE, m->provenance->meter_scope);
 }
 
 static int put_sampling(struct sk_buff *skb, const struct kwatt_status *status)
@@ -320,7 +354,7 @@ static int fill_status(const struct kwatt_status *status, void *data)
 	struct sk_buff *skb = ((struct reply *)data)->skb;
 
 	if (nla_put_u32(skb, KWATT_A_GENERATION, status->generation) ||
-	    (status->model && put_model(skb, status->model->tables.image)) ||
+	    (status->model && put_model(skb, &status->model->tables)) ||
 	    (status->window_ms && put_sampling(skb, status)))
 		return -EMSGSIZE;
 	if (status->no_data.text[0])
@@ -350,6 +384,14 @@ static const struct nla_policy subscribe_policy[] = {
 	},
 	[KWATT_A_GRID_KHZ] = { .type = NLA_BINARY, .len = KWATT_MAX_PSTATES * sizeof(u32) },
 	[KWATT_A_WINDOW_MS] = NLA_POLICY_RANGE(NLA_U32, KWATT_MIN_WINDOW_MS, KWATT_MAX_WINDOW_MS),
+	[KWATT_A_DOMAINS] = {
+		.type = NLA_BINARY, .len = KWATT_MAX_COMPONENTS * sizeof(struct kwatt_domain)
+	},
+};
+
+static const struct nla_policy pin_policy[] = {
+	[KWATT_A_CPU] = { .type = NLA_U32 },
+	[KWATT_A_KHZ] = { .type = NLA_U32 },
 };
 
 /* A command with no policy accepts no attribute. */
@@ -375,6 +417,11 @@ static const struct genl_ops commands[] = {
 		.doit = subscribe_doit,
 		.policy = subscribe_policy,
 		.maxattr = ARRAY_SIZE(subscribe_policy) - 1,
+	}, {
+		.cmd = KWATT_CMD_PIN,
+		.doit = pin_doit,
+		.policy = pin_policy,
+		.maxattr = ARRAY_SIZE(pin_policy) - 1,
 	},
 };
 

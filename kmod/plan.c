@@ -36,12 +36,14 @@ static int add_slot(struct kwatt_plan *plan, const struct kwatt_event *event)
 }
 
 static int add_event(struct kwatt_plan *plan, const struct kwatt_event *event, u16 *slot,
-		     struct kwatt_reason *why)
+		     u64 *os_counters, struct kwatt_reason *why)
 {
 	int ret = 0;
 
 	if (event->source == KWATT_SOURCE_NONE)
 		return kwatt_refuse(why, -EINVAL, "feature '%s' names no counter", event->name);
+	if (event->source == KWATT_SOURCE_OS)
+		*os_counters |= BIT_ULL(event->type);
 	if (event->source == KWATT_SOURCE_PERF)
 		ret = add_slot(plan, event);
 	if (ret < 0)
@@ -54,12 +56,16 @@ static int add_events(struct kwatt_plan *plan, struct kwatt_reason *why)
 {
 	const struct kwatt_tables *m = plan->model ? &plan->model->tables : NULL;
 	const struct kwatt_recording *recording = plan->recording;
+	u64 os = 0;
 	int err = 0;
 
 	for (u32 i = 0; !err && m && i < kwatt_count(m, KWATT_FEATURES); i++)
-		err = add_event(plan, &m->features[i].event, &plan->feature_slot[i], why);
+		err = add_event(plan, &m->features[i].event, &plan->feature_slot[i], &os, why);
 	for (u32 i = 0; !err && recording && i < recording->nr_events; i++)
-		err = add_event(plan, &recording->events[i], &plan->recorded_slot[i], why);
+		err = add_event(plan, &recording->events[i], &plan->recorded_slot[i], &os, why);
+	err = err ?: kwatt_os_open(os, why);
+	if (!err)
+		plan->os_counters = os;
 	return err;
 }
 
@@ -139,13 +145,12 @@ static int assign_cpus(struct kwatt_plan *plan, struct kwatt_group *group, const
 
 static int create_groups(struct kwatt_plan *plan, struct kwatt_reason *why)
 {
-	static const struct kwatt_domain whole_machine = { .name = "cpu" };
 	const struct kwatt_tables *m = plan->model ? &plan->model->tables : NULL;
-	u32 count = m ? kwatt_count(m, KWATT_DOMAINS) : 1;
+	u32 count = m ? kwatt_count(m, KWATT_DOMAINS) : plan->recording->nr_domains;
 	int err = 0;
 
 	for (u32 i = 0; !err && i < count; i++) {
-		const struct kwatt_domain *domain = m ? &m->domains[i] : &whole_machine;
+		const struct kwatt_domain *domain = m ? &m->domains[i] : &plan->recording->domains[i];
 		struct kwatt_group *group = &plan->groups[plan->nr_groups++];
 
 		group->name = domain->name;
@@ -228,7 +233,8 @@ static int alloc_buffers(struct kwatt_plan *plan, struct kwatt_group *group)
 	int cpu;
 
 	group->history = kzalloc(sizeof(*group->history), GFP_KERNEL);
-	if (!group->history)
+	group->os = kzalloc(sizeof(*group->os), GFP_KERNEL);
+	if (!group->history || !group->os)
 		return -ENOMEM;
 	kwatt_for_each_bin(bin, group) {
 		bin->slopes = kzalloc(struct_size(bin->slopes, count_fj, plan->nr_slots), GFP_KERNEL);
@@ -288,9 +294,11 @@ void kwatt_plan_free(struct kwatt_plan *plan)
 		}
 		kfree(group->bins);
 		kfree(group->history);
+		kfree(group->os);
 		free_cpumask_var(group->cpus);
 	}
 	while (plan->nr_slots)
 		kwatt_counter_put(plan->counters[--plan->nr_slots]);
+	kwatt_os_close(plan->os_counters);
 	kvfree(plan);
 }

@@ -8,16 +8,19 @@
 #include <kwatt/evaluate.h>
 
 #include "model.h"
+#include "os.h"
 
 /* The model's, a recording's, and one to measure the frequency. */
 #define KWATT_MAX_SLOTS (2 * KWATT_MAX_FEATURES + 1)
 
 /* What a subscriber wants counted besides the model's needs. */
 struct kwatt_recording {
-	u32 window_ms;		/* applies while there is no model */
+	u32 window_ms;		/* this and the domains apply while there is no model */
+	u32 nr_domains;
 	u32 nr_events;
 	u32 nr_grid;
 	u32 grid_khz[KWATT_MAX_PSTATES];
+	struct kwatt_domain domains[KWATT_MAX_COMPONENTS];
 	struct kwatt_event events[KWATT_MAX_FEATURES];
 };
 
@@ -56,6 +59,8 @@ struct kwatt_group {
 	u32 nr_summed;		/* the CPUs whose time is in the bins' sums */
 	u64 total_ns;		/* and that time */
 	u64 max_uw;		/* the most that its components add to their least */
+	u32 window_util_ppm;	/* in the last window */
+	struct kwatt_os *os;
 	struct kwatt_history *history;
 	u32 nr_bins;
 	struct kwatt_bin *bins;
@@ -81,6 +86,7 @@ struct kwatt_plan {
 	const struct kwatt_model *model;
 	const struct kwatt_recording *recording;
 	u64 window_ns;
+	u64 os_counters;	/* a bit for each that is open */
 	enum kwatt_clock clock;
 	u32 cycles_slot;
 	u32 nr_slots;

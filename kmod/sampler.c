@@ -92,8 +92,10 @@ static void end_window(bool whole)
 	kwatt_cpu_sample_local();
 	now_ns = max(local_clock(), window_start_ns + 1);
 	window.sequence = sequence++;
+	window.end_ns = ktime_get_ns();
 	window.length_ns = now_ns - window_start_ns;
 	kwatt_tally_window(plan, now_ns);
+	kwatt_tally_os(plan, window.length_ns);
 
 	if (!whole) {
 		kwatt_ledger_skip();
@@ -241,6 +243,8 @@ static void swap_plan(struct kwatt_plan *next)
 	else
 		window_start_ns = local_clock();
 	plan = next;
+	if (next)
+		kwatt_tally_os(next, 0);
 }
 
 static int replan(struct kwatt_model *next_model, const struct kwatt_recording *next_recording,
@@ -267,6 +271,7 @@ static int replan(struct kwatt_model *next_model, const struct kwatt_recording *
 		next->unbound_work = &unbound_settle_work;
 		next->deadline_ns = U64_MAX;
 		count_cpus(next);
+		kwatt_tally_os(next, 0);
 		if (next_model)
 			kwatt_estimate_prepare(next);
 	}
@@ -453,6 +458,7 @@ static int on_power_event(struct notifier_block *block, unsigned long event, voi
 		kwatt_ledger_skip();
 	} else if (plan && !sleeping && suspended) {
 		window_start_ns = local_clock();
+		kwatt_tally_os(plan, 0);
 		follow_cpus();
 	}
 	suspended = sleeping;

@@ -11,6 +11,7 @@
 struct kwatt_window {
 	struct kwatt_plan *plan;
 	u32 sequence;
+	u64 end_ns;		/* on CLOCK_MONOTONIC */
 	u64 length_ns;
 	bool estimated;
 	u64 power_uw;

@@ -15,11 +15,12 @@
 
 /* Everything in a row but its counts, and the same for a window but its rows. */
 #define ROW_BYTES	192
-#define WINDOW_BYTES	64
+#define WINDOW_BYTES	96
 
 static bool someone_records;
 
-static int put_counts(struct sk_buff *skb, const struct kwatt_plan *plan, const u64 *counts)
+static int put_counts(struct sk_buff *skb, const struct kwatt_plan *plan,
+		      const struct kwatt_group *group, const struct kwatt_sample *sample)
 {
 	const struct kwatt_recording *recording = plan->recording;
 	struct nlattr *attr = nla_reserve(skb, KWATT_A_COUNTS, recording->nr_events * sizeof(u64));
@@ -27,9 +28,13 @@ static int put_counts(struct sk_buff *skb, const struct kwatt_plan *plan, const 
 	if (!attr)
 		return -EMSGSIZE;
 	for (u32 i = 0; i < recording->nr_events; i++) {
-		bool counted = recording->events[i].source == KWATT_SOURCE_PERF;
-		u64 count = counted ? counts[plan->recorded_slot[i]] : 0;
+		const struct kwatt_event *event = &recording->events[i];
+		u64 count = 0;
 
+		if (event->source == KWATT_SOURCE_PERF)
+			count = sample->counts[plan->recorded_slot[i]];
+		else if (event->source == KWATT_SOURCE_OS)
+			count = kwatt_sample_os_milli(group, sample, event->type);
 		memcpy(nla_data(attr) + i * sizeof(count), &count, sizeof(count));
 	}
 	return 0;
@@ -48,7 +53,7 @@ static int put_row(struct sk_buff *skb, const struct kwatt_stream *stream,
 	    nla_put_u32(skb, KWATT_A_UTIL_PPM, sample->util_ppm) ||
 	    (window->isolated_cpus &&
 	     nla_put_u32(skb, KWATT_A_ISOLATED_UTIL_PPM, sample->isolated_util_ppm)) ||
-	    (stream->records && put_counts(skb, window->plan, sample->counts)))
+	    (stream->records && put_counts(skb, window->plan, group, sample)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, row);
 	return 0;
@@ -62,6 +67,7 @@ static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
 
 	if (!header || nla_put_u32(skb, KWATT_A_SEQUENCE, window->sequence) ||
 	    nla_put_u64_64bit(skb, KWATT_A_LENGTH_NS, window->length_ns, KWATT_A_PAD) ||
+	    nla_put_u64_64bit(skb, KWATT_A_END_NS, window->end_ns, KWATT_A_PAD) ||
 	    (window->estimated &&
 	     nla_put_u64_64bit(skb, KWATT_A_POWER_UW, window->power_uw, KWATT_A_PAD)))
 		return -EMSGSIZE;
@@ -104,6 +110,24 @@ static int send_window(struct notifier_block *listener, unsigned long event, voi
 	return NOTIFY_OK;
 }
 
+static int parse_domains(struct kwatt_recording *recording, const struct nlattr *domains,
+			 struct kwatt_reason *why)
+{
+	recording->nr_domains = 1;
+	strscpy(recording->domains[0].name, "cpu", KWATT_NAME_BYTES);
+	if (!domains)
+		return 0;
+	if (!nla_len(domains) || nla_len(domains) % sizeof(struct kwatt_domain))
+		return kwatt_refuse(why, -EINVAL, "the list of domains is truncated");
+	recording->nr_domains = nla_len(domains) / sizeof(struct kwatt_domain);
+	nla_memcpy(recording->domains, domains, sizeof(recording->domains));
+	for (u32 i = 0; i < recording->nr_domains; i++) {
+		if (!kwatt_is_domain(&recording->domains[i]))
+			return kwatt_refuse(why, -EINVAL, "a domain's name or CPU list is not text");
+	}
+	return 0;
+}
+
 /* The policy has bounded the lengths. */
 static int parse_recording(struct kwatt_recording *recording, struct nlattr **attrs,
 			   struct kwatt_reason *why)
@@ -131,7 +155,7 @@ static int parse_recording(struct kwatt_recording *recording, struct nlattr **at
 		if (recording->grid_khz[i] > KWATT_MAX_KHZ)
 			return kwatt_refuse(why, -EINVAL, "a grid frequency is over 20 GHz");
 	}
-	return 0;
+	return parse_domains(recording, attrs[KWATT_A_DOMAINS], why);
 }
 
 static int start_recording(struct kwatt_stream *stream, struct nlattr **attrs,

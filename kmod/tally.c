@@ -103,6 +103,29 @@ void kwatt_tally_window(struct kwatt_plan *plan, u64 now_ns)
 	}
 }
 
+static u32 summed_util_ppm(const struct kwatt_group *group)
+{
+	u64 busy_ns = 0;
+
+	kwatt_for_each_bin(bin, group)
+		busy_ns += bin->sum->busy_ns + bin->sum->isolated_busy_ns;
+	return kwatt_ratio_ppm(busy_ns, div_u64(group->total_ns, group->nr_summed) * group->nr_present);
+}
+
+/* After kwatt_tally_window() for a window of @length_ns, or with 0 to start the first. */
+void kwatt_tally_os(struct kwatt_plan *plan, u64 length_ns)
+{
+	if (!plan->os_counters)
+		return;
+	kwatt_os_read_machine(plan->os_counters);
+	kwatt_for_each_group(group, plan) {
+		kwatt_os_end_window(group->os, plan->os_counters, group->cpus, group->nr_present,
+				    length_ns);
+		if (length_ns)
+			group->window_util_ppm = summed_util_ppm(group);
+	}
+}
+
 /* A reading that has lapsed, because the CPU sleeps, is one of idleness. @counts may be NULL. */
 void kwatt_tally_read_fast(struct kwatt_cpu *c, u64 now_ns, struct kwatt_fast *fast, u64 *counts)
 {

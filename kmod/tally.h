@@ -16,9 +16,16 @@ struct kwatt_sample {
 
 /* All of these need the sampler's lock. */
 void kwatt_tally_window(struct kwatt_plan *plan, u64 now_ns);
+void kwatt_tally_os(struct kwatt_plan *plan, u64 length_ns);
 void kwatt_tally_last_tick(struct kwatt_plan *plan, u64 now_ns);
 void kwatt_tally_read_fast(struct kwatt_cpu *c, u64 now_ns, struct kwatt_fast *fast, u64 *counts);
 bool kwatt_tally_sample(const struct kwatt_group *group, const struct kwatt_bin *bin,
 			struct kwatt_sample *sample);
+
+static inline u64 kwatt_sample_os_milli(const struct kwatt_group *group,
+					const struct kwatt_sample *sample, enum kwatt_os_counter counter)
+{
+	return kwatt_os_value_milli(group->os, counter, sample->util_ppm, group->window_util_ppm);
+}
 
 #endif /* KWATT_TALLY_H */

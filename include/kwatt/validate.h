@@ -25,6 +25,7 @@ struct kwatt_tables {
 	const struct kwatt_span *layers;
 	const struct kwatt_node *nodes;
 	const s32 *coords;
+	const struct kwatt_provenance *provenance;
 };
 
 static inline u32 kwatt_count(const struct kwatt_tables *m, enum kwatt_table table)
@@ -32,7 +33,13 @@ static inline u32 kwatt_count(const struct kwatt_tables *m, enum kwatt_table tab
 	return m->image->count[table];
 }
 
-/* The offset of @table in an image; for KWATT_NR_TABLES, the image's size. */
+/* An error that was measured on other hardware says nothing about this. */
+static inline bool kwatt_is_calibrated(const struct kwatt_image *image)
+{
+	return image->error_ppm != KWATT_UNCALIBRATED && !(image->flags & KWATT_OTHER_HARDWARE);
+}
+
+/* The offset of @table in an image; for KWATT_NR_TABLES, where the last one ends. */
 static inline u64 kwatt_table_offset(const struct kwatt_image *image, enum kwatt_table table)
 {
 	static const u32 entry_bytes[KWATT_NR_TABLES] = {
@@ -84,7 +91,8 @@ static inline const char *kwatt_check_event(const struct kwatt_event *event)
 {
 	if (!kwatt_is_name(event->name))
 		return "a feature's name is empty, too long or not printable ASCII";
-	if (event->source >= KWATT_NR_SOURCES)
+	if (event->source >= KWATT_NR_SOURCES ||
+	    (event->source == KWATT_SOURCE_OS && event->type >= KWATT_NR_OS_COUNTERS))
 		return "a feature has an unknown source";
 	return NULL;
 }
@@ -104,11 +112,14 @@ static inline const char *kwatt_check_feature(const struct kwatt_tables *m, u32 
 	return kwatt_check_event(&f->event);
 }
 
+static inline bool kwatt_is_domain(const struct kwatt_domain *d)
+{
+	return kwatt_is_name(d->name) && kwatt_is_text(d->cpus, sizeof(d->cpus));
+}
+
 static inline const char *kwatt_check_domain(const struct kwatt_tables *m, u32 index)
 {
-	const struct kwatt_domain *d = &m->domains[index];
-
-	if (!kwatt_is_name(d->name) || !kwatt_is_text(d->cpus, sizeof(d->cpus)))
+	if (!kwatt_is_domain(&m->domains[index]))
 		return "a domain's name or CPU list is too long or not printable ASCII";
 	for (u32 i = 0; i < kwatt_count(m, KWATT_COMPONENTS); i++) {
 		if (m->components[i].domain == index)
@@ -227,15 +238,20 @@ static inline const char *kwatt_check_coord(const struct kwatt_tables *m, u32 in
 
 static inline const char *kwatt_check_header(const struct kwatt_image *image, size_t bytes)
 {
+	u64 stated_bytes;
+
 	if (bytes > KWATT_MAX_IMAGE_BYTES)
 		return "the image is over 16 MiB";
 	if (bytes < sizeof(*image))
 		return "the image is truncated";
-	if (image->magic != KWATT_IMAGE_MAGIC || image->reserved)
+	if (image->magic != KWATT_IMAGE_MAGIC ||
+	    (image->flags & ~(KWATT_HAS_PROVENANCE | KWATT_OTHER_HARDWARE)))
 		return "the image is of another format or version";
-	if (kwatt_table_offset(image, KWATT_NR_TABLES) > bytes)
+	stated_bytes = kwatt_table_offset(image, KWATT_NR_TABLES) +
+		       (image->flags & KWATT_HAS_PROVENANCE ? sizeof(struct kwatt_provenance) : 0);
+	if (stated_bytes > bytes)
 		return "the image is truncated";
-	if (kwatt_table_offset(image, KWATT_NR_TABLES) < bytes)
+	if (stated_bytes < bytes)
 		return "the image has bytes after its last table";
 	if (image->count[KWATT_FEATURES] > KWATT_MAX_FEATURES)
 		return "a model may have up to 128 features";
@@ -264,6 +280,7 @@ static inline const char *kwatt_open_image(struct kwatt_tables *m, const void *d
 		[KWATT_NODES] = kwatt_check_node,
 		[KWATT_COORDS] = kwatt_check_coord,
 	};
+	static const struct kwatt_provenance unknown;
 	const char *reason = kwatt_check_header(data, bytes);
 
 	if (reason)
@@ -280,6 +297,11 @@ static inline const char *kwatt_open_image(struct kwatt_tables *m, const void *d
 	m->layers = data + kwatt_table_offset(data, KWATT_LAYERS);
 	m->nodes = data + kwatt_table_offset(data, KWATT_NODES);
 	m->coords = data + kwatt_table_offset(data, KWATT_COORDS);
+	m->provenance = m->image->flags & KWATT_HAS_PROVENANCE ?
+			data + kwatt_table_offset(data, KWATT_NR_TABLES) : &unknown;
+	if (!kwatt_is_text(m->provenance->hardware, KWATT_TEXT_BYTES) ||
+	    !kwatt_is_text(m->provenance->meter_scope, KWATT_NAME_BYTES))
+		return "the model's hardware or meter scope is too long or not printable ASCII";
 
 	for (u32 table = 0; table < KWATT_NR_TABLES; table++) {
 		for (u32 i = 0; i < kwatt_count(m, table); i++) {

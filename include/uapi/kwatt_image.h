@@ -60,14 +60,23 @@ enum kwatt_table {
 	KWATT_NR_TABLES
 };
 
+#define KWATT_HAS_PROVENANCE	1U	/* that struct follows the last table */
+#define KWATT_OTHER_HARDWARE	2U	/* it was loaded by force on another machine */
+
 struct kwatt_image {
 	__u32 magic;
 	__u32 window_ms;
 	__u32 error_ppm;	/* held-out mean error, or KWATT_UNCALIBRATED */
-	__u32 reserved;
+	__u32 flags;
 	__u32 count[KWATT_NR_TABLES];
 	char name[KWATT_NAME_BYTES];
 	char origin[KWATT_TEXT_BYTES];
+};
+
+/* What the model was calibrated on. Either text may be empty. */
+struct kwatt_provenance {
+	char hardware[KWATT_TEXT_BYTES];
+	char meter_scope[KWATT_NAME_BYTES];
 };
 
 enum kwatt_source {
@@ -75,7 +84,43 @@ enum kwatt_source {
 	KWATT_SOURCE_PERF,	/* a per-CPU perf event, counted each second */
 	KWATT_SOURCE_UTIL,	/* busy time, as a percentage of the domain's CPUs */
 	KWATT_SOURCE_KHZ,	/* the frequency */
+	KWATT_SOURCE_OS,	/* the enum kwatt_os_counter in @type, once a window */
 	KWATT_NR_SOURCES
+};
+
+/* Rates each second, but for the percentages and three levels. docs/counters.md defines them. */
+enum kwatt_os_counter {
+	KWATT_OS_USER_PCT,
+	KWATT_OS_SYSTEM_PCT,
+	KWATT_OS_SOFTIRQ_PCT,
+	KWATT_OS_IOWAIT_PCT,
+	KWATT_OS_INTERRUPTS,
+	KWATT_OS_MAJOR_FAULTS,
+	KWATT_OS_PAGE_IN,
+	KWATT_OS_PAGE_OUT,
+	KWATT_OS_SWAP_IN,
+	KWATT_OS_SWAP_OUT,
+	KWATT_OS_WRITEBACK_BYTES,
+	KWATT_OS_COMMITTED_BYTES,	/* a level */
+	KWATT_OS_CACHED_BYTES,		/* a level */
+	KWATT_OS_DIRTY_BYTES,		/* a level */
+	KWATT_OS_DISK_READS,
+	KWATT_OS_DISK_WRITES,
+	KWATT_OS_DISK_READS_MERGED,
+	KWATT_OS_DISK_WRITES_MERGED,
+	KWATT_OS_DISK_READ_BYTES,
+	KWATT_OS_DISK_WRITE_BYTES,
+	KWATT_OS_DISK_SECTORS_READ,
+	KWATT_OS_DISK_SECTORS_WRITTEN,
+	KWATT_OS_DISK_READ_MS,
+	KWATT_OS_DISK_WRITE_MS,
+	KWATT_OS_DISK_BUSY_MS,
+	KWATT_OS_DISK_QUEUE_MS,
+	KWATT_OS_NET_RX_BYTES,
+	KWATT_OS_NET_TX_BYTES,
+	KWATT_OS_NET_RX_PACKETS,
+	KWATT_OS_NET_TX_PACKETS,
+	KWATT_NR_OS_COUNTERS
 };
 
 /* Where a feature comes from. @type and @config are perf_event_attr's. */

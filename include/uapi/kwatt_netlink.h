@@ -14,8 +14,9 @@ enum kwatt_command {
 	KWATT_CMD_READ,		/* OFFSET -> IMAGE_BYTES, GENERATION, CHUNK */
 	KWATT_CMD_UNLOAD,
 	KWATT_CMD_STATUS,
-	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS */
+	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS */
 	KWATT_CMD_WINDOW,	/* from the kernel to each subscriber */
+	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
 };
 
 enum kwatt_attribute {
@@ -52,6 +53,12 @@ enum kwatt_attribute {
 	KWATT_A_UTIL_PPM,		/* u32 */
 	KWATT_A_ISOLATED_UTIL_PPM,	/* u32: absent with no isolated CPU */
 	KWATT_A_COUNTS,			/* u64[], one for each of EVENTS */
+	KWATT_A_DOMAINS,		/* struct kwatt_domain[] */
+	KWATT_A_END_NS,			/* u64: a window's, on CLOCK_MONOTONIC */
+	KWATT_A_CPU,			/* u32 */
+	KWATT_A_MODEL_HARDWARE,		/* string */
+	KWATT_A_METER_SCOPE,		/* string */
+	KWATT_A_OTHER_HARDWARE,		/* flag */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

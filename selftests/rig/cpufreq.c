@@ -18,7 +18,7 @@ MODULE_PARM_DESC(driver, "notify, fast, skewed (runs one state below its report)
 
 static bool shared = true;
 module_param(shared, bool, 0444);
-MODULE_PARM_DESC(shared, "One policy for all CPUs");
+MODULE_PARM_DESC(shared, "One policy for all CPUs of a type");
 
 static unsigned int khz[MAX_STATES] = { 600000, 1000000, 1400000, 1800000 };
 static unsigned int nr_states = 4;
@@ -51,8 +51,10 @@ static unsigned int switch_fast(struct cpufreq_policy *policy, unsigned int targ
 
 static int init_policy(struct cpufreq_policy *policy)
 {
-	if (shared)
-		cpumask_copy(policy->cpus, cpu_possible_mask);
+	if (shared && cpumask_test_cpu(policy->cpu, &rig_little))
+		cpumask_copy(policy->cpus, &rig_little);
+	else if (shared)
+		cpumask_andnot(policy->cpus, cpu_possible_mask, &rig_little);
 	policy->freq_table = table;
 	policy->cpuinfo.transition_latency = 1000 * NSEC_PER_USEC;
 	policy->fast_switch_possible = mode == FAST;

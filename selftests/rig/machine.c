@@ -12,11 +12,17 @@
 
 #include "rig.h"
 
-#define RATE_BITS 32
+#define RATE_BITS	32
+#define HISTORY_STEP_MS	20
+#define HISTORY_STEP_NS	(HISTORY_STEP_MS * NSEC_PER_MSEC)
+#define HISTORY_STEPS	512
+#define AVERAGED_STEPS	5
 
 struct rig_cpu {
 	seqcount_t seq;
 	bool busy;
+	bool little;
+	const struct rig_profile *profile;	/* of the running task, or NULL */
 	u32 khz;
 	u64 changed_ns;
 	u64 busy_ns;		/* from the last change of rates to @changed_ns */
@@ -34,9 +40,16 @@ static unsigned long per_second[RIG_NR_EVENTS];
 module_param_array(per_second, ulong, NULL, 0644);
 MODULE_PARM_DESC(per_second, "Each event's further count in a busy second");
 
+static char *little = "";
+module_param(little, charp, 0444);
+MODULE_PARM_DESC(little, "CPUs of a second core type, with their own policy and PMU");
+
+struct cpumask rig_little;
+
 static DEFINE_PER_CPU(struct rig_cpu, cpus);
 static DEFINE_RAW_SPINLOCK(lock);
 static u64 power_uw, energy_pj, metered_ns;
+static u64 history_pj[HISTORY_STEPS];	/* the energy at the start of each step */
 
 static u64 busy_ns_at(const struct rig_cpu *c, u64 now_ns)
 {
@@ -61,6 +74,11 @@ u64 rig_local_count(u32 event)
 	return count;
 }
 
+static u64 energy_pj_at(u64 ns)
+{
+	return energy_pj + mul_u64_u64_div_u64(power_uw, ns - metered_ns, 1000);
+}
+
 /* 2 W, each CPU's own, and 1.5 W times the root of the number of busy CPUs. */
 static void meter_until(u64 now_ns)
 {
@@ -68,7 +86,9 @@ static void meter_until(u64 now_ns)
 	int cpu;
 
 	if (now_ns > metered_ns) {
-		energy_pj += mul_u64_u64_div_u64(power_uw, now_ns - metered_ns, 1000);
+		for (u64 step = metered_ns / HISTORY_STEP_NS + 1; step <= now_ns / HISTORY_STEP_NS; step++)
+			history_pj[step % HISTORY_STEPS] = energy_pj_at(step * HISTORY_STEP_NS);
+		energy_pj = energy_pj_at(now_ns);
 		metered_ns = now_ns;
 	}
 	power_uw = 2000000;
@@ -81,7 +101,10 @@ static void meter_until(u64 now_ns)
 	power_uw += 1500 * int_sqrt(busy * 1000000UL);
 }
 
-/* Leakage goes with V. Switching goes with V^2 f and the root of IPC. A miss is 40 nJ. */
+/*
+ * Leakage goes with V. Switching goes with V^2 f and the root of IPC. A miss is
+ * 40 nJ. A little core has half the IPC, and then a third of the capacitance.
+ */
 static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
 {
 	u64 millivolts = 800 + khz / 4000;
@@ -89,7 +112,10 @@ static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
 
 	raw_write_seqcount_begin(&c->seq);
 	for (u32 e = 0; e < RIG_NR_EVENTS; e++) {
-		rates[e] = per_kcycle[e] * khz + per_second[e];
+		const unsigned long *mix = c->profile && e <= RIG_LLC_MISSES ? c->profile->per_kcycle :
+									       per_kcycle;
+
+		rates[e] = (mix[e] * khz + per_second[e]) / (c->little && e != RIG_CYCLES ? 2 : 1);
 		c->base[e] = count_at(c, e, now_ns);
 		c->per_ns[e] = mul_u64_u64_div_u64(rates[e], BIT_ULL(RATE_BITS), NSEC_PER_SEC);
 	}
@@ -99,6 +125,7 @@ static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
 
 	c->khz = khz;
 	picofarads = 500 + 700 * int_sqrt(rates[RIG_INSTRUCTIONS] * 1000 / khz) / 1000;
+	picofarads /= c->little ? 3 : 1;
 	c->idle_uw = 250 * millivolts;
 	c->busy_uw = millivolts * millivolts * picofarads / 1000 * khz / 1000000 +
 		     rates[RIG_LLC_MISSES] / 25;
@@ -117,6 +144,17 @@ void rig_set_khz(const struct cpumask *mask, u32 khz)
 		set_rates(per_cpu_ptr(&cpus, cpu), khz ?: per_cpu(cpus, cpu).khz, now_ns);
 	meter_until(now_ns);
 	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+/* On the CPU itself, as it switches tasks. */
+void rig_run_profile(const struct rig_profile *profile)
+{
+	struct rig_cpu *c = this_cpu_ptr(&cpus);
+
+	if (c->profile != profile) {
+		c->profile = profile;
+		rig_set_khz(cpumask_of(smp_processor_id()), 0);
+	}
 }
 
 static int apply_rates(const char *value, const struct kernel_param *param)
@@ -180,6 +218,26 @@ u64 rig_energy_uj(void)
 	return READ_ONCE(energy_pj) / 1000000;
 }
 
+static int show_energy(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%llu\n", rig_energy_uj());
+}
+
+static const struct kernel_param_ops energy_ops = { .get = show_energy };
+module_param_cb(energy_uj, &energy_ops, NULL, 0400);
+MODULE_PARM_DESC(energy_uj, "The true energy, whatever the meter shows");
+
+/* The mean over the 100 ms around that moment, which is 100 ms to 10 s ago. */
+u64 rig_past_power_uw(u32 ago_ms)
+{
+	u64 last;
+
+	rig_set_khz(cpu_none_mask, 0);
+	last = (READ_ONCE(metered_ns) / NSEC_PER_MSEC - ago_ms) / HISTORY_STEP_MS + (AVERAGED_STEPS + 1) / 2;
+	return (history_pj[last % HISTORY_STEPS] - history_pj[(last - AVERAGED_STEPS) % HISTORY_STEPS]) /
+	       (AVERAGED_STEPS * HISTORY_STEP_MS * 1000);
+}
+
 static void note_busy(void *unused)
 {
 	set_busy(!is_idle_task(current));
@@ -189,12 +247,17 @@ int rig_machine_init(void)
 {
 	int cpu, err;
 
-	for_each_possible_cpu(cpu)
+	if (cpulist_parse(little, &rig_little))
+		return -EINVAL;
+	for_each_possible_cpu(cpu) {
 		seqcount_init(&per_cpu(cpus, cpu).seq);
+		per_cpu(cpus, cpu).little = cpumask_test_cpu(cpu, &rig_little);
+	}
 	rig_set_khz(cpu_possible_mask, 1800000);
 	/* Other probes count as busy time on both sides of a sleep. */
 	err = register_trace_prio_cpu_idle(on_idle, (void *)true, INT_MAX) ?:
 	      register_trace_prio_cpu_idle(on_idle, (void *)false, INT_MIN);
+	err = err ?: rig_tasks_init();
 	if (err)
 		rig_machine_exit();
 	else
@@ -204,6 +267,7 @@ int rig_machine_init(void)
 
 void rig_machine_exit(void)
 {
+	rig_tasks_exit();
 	unregister_trace_cpu_idle(on_idle, (void *)true);
 	unregister_trace_cpu_idle(on_idle, (void *)false);
 	tracepoint_synchronize_unregister();

@@ -15,6 +15,9 @@ MODULE_PARM_DESC(slots, "Counters in each CPU; with 0, no event is known");
 
 static DEFINE_PER_CPU(unsigned int, used_slots);
 
+static struct pmu little_pmu;
+
+/* As on hybrid Intel and big.LITTLE machines, each core type's PMU passes on the other's CPUs. */
 static int init_event(struct perf_event *event)
 {
 	bool generic = event->attr.type == PERF_TYPE_HARDWARE;
@@ -22,7 +25,9 @@ static int init_event(struct perf_event *event)
 	if (!READ_ONCE(slots) || (!generic && event->attr.type != event->pmu->type) ||
 	    event->attr.config > (generic ? RIG_LLC_MISSES : RIG_NR_EVENTS - 1))
 		return -ENOENT;
-	return event->cpu < 0 || is_sampling_event(event) ? -EINVAL : 0;
+	if (event->cpu < 0 || is_sampling_event(event))
+		return -EINVAL;
+	return cpumask_test_cpu(event->cpu, &rig_little) == (event->pmu == &little_pmu) ? 0 : -ENOENT;
 }
 
 static noinline void read_event(struct perf_event *event)
@@ -80,11 +85,22 @@ module_param_cb(read_ns, &read_ns_ops, NULL, 0400);
 PMU_FORMAT_ATTR(event, "config:0-7");
 PMU_EVENT_ATTR_STRING(spare, spare_event, "event=4");
 
+static ssize_t cpus_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	static struct cpumask big;
+
+	cpumask_andnot(&big, cpu_possible_mask, &rig_little);
+	return cpumap_print_to_pagebuf(true, buffer, dev_get_drvdata(dev) == &little_pmu ? &rig_little : &big);
+}
+static DEVICE_ATTR_RO(cpus);
+
+static struct attribute *cpus_attrs[] = { &dev_attr_cpus.attr, NULL };
 static struct attribute *format_attrs[] = { &format_attr_event.attr, NULL };
 static struct attribute *event_attrs[] = { &spare_event.attr.attr, NULL };
 static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
 static const struct attribute_group event_group = { .name = "events", .attrs = event_attrs };
-static const struct attribute_group *groups[] = { &event_group, &format_group, NULL };
+static const struct attribute_group cpus_group = { .attrs = cpus_attrs };
+static const struct attribute_group *groups[] = { &cpus_group, &event_group, &format_group, NULL };
 
 static struct pmu pmu = {
 	.module = THIS_MODULE,
@@ -113,8 +129,9 @@ int rig_pmu_init(void)
 {
 	int err;
 
+	little_pmu = pmu;
 	package_pmu = pmu;
-	package_pmu.attr_groups = groups + 1;
+	package_pmu.attr_groups = groups + 2;
 	package_pmu.task_ctx_nr = perf_invalid_context;
 	package_pmu.event_init = init_package_event;
 
@@ -123,12 +140,21 @@ int rig_pmu_init(void)
 		return err;
 	err = perf_pmu_register(&package_pmu, "rig_package", -1);
 	if (err)
-		perf_pmu_unregister(&pmu);
+		goto unregister_big;
+	err = cpumask_empty(&rig_little) ? 0 : perf_pmu_register(&little_pmu, "rig_little", -1);
+	if (!err)
+		return 0;
+
+	perf_pmu_unregister(&package_pmu);
+unregister_big:
+	perf_pmu_unregister(&pmu);
 	return err;
 }
 
 void rig_pmu_exit(void)
 {
+	if (!cpumask_empty(&rig_little))
+		perf_pmu_unregister(&little_pmu);
 	perf_pmu_unregister(&package_pmu);
 	perf_pmu_unregister(&pmu);
 }

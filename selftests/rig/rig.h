@@ -3,9 +3,13 @@
 #define RIG_H
 
 #include <linux/device.h>
+#include <linux/sched.h>
 
 /* The first four are perf's generic events of the same numbers. */
 enum { RIG_CYCLES, RIG_INSTRUCTIONS, RIG_LLC_REFERENCES, RIG_LLC_MISSES, RIG_NR_EVENTS = 16 };
+
+/* The CPUs of the smaller core type, if there are two. */
+extern struct cpumask rig_little;
 
 int rig_machine_init(void);
 void rig_machine_exit(void);
@@ -13,6 +17,17 @@ void rig_set_khz(const struct cpumask *cpus, u32 khz);
 u64 rig_local_count(u32 event);
 u64 rig_power_uw(void);
 u64 rig_energy_uj(void);
+u64 rig_past_power_uw(u32 ago_ms);
+
+/* How a task counts: each of the four generic events in 1000 cycles. */
+struct rig_profile {
+	char comm[TASK_COMM_LEN];
+	unsigned long per_kcycle[RIG_LLC_MISSES + 1];
+};
+
+void rig_run_profile(const struct rig_profile *profile);
+int rig_tasks_init(void);
+void rig_tasks_exit(void);
 
 int rig_cpufreq_init(void);
 void rig_cpufreq_exit(void);
