@@ -16,7 +16,7 @@ endif
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -fopenmp -fno-math-errno -fno-trapping-math \
 	-Iinclude -Iuser $(CROSS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS) $(CFLAGS)
-LIBS = -Wl,--as-needed $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+LIBS = -Wl,--as-needed $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 programs = $(patsubst %.c,$(BUILD)/$(1)/%,$(notdir $(wildcard $(2))))

@@ -7,16 +7,17 @@
 #include "fit/moments.h"
 
 static const struct command *const commands[] = {
-	&status_command, &watch_command, &load_command, &unload_command, &dump_command,
-	&record_command, &train_command, &predict_command, &evaluate_command, &compare_command,
-	&select_command, &cluster_command, NULL
+	&status_command, &watch_command, &calibrate_command, &verify_command, &doctor_command,
+	&counters_command, &load_command, &unload_command, &dump_command, &record_command, &import_command,
+	&train_command, &predict_command, &evaluate_command, &compare_command, &select_command,
+	&cluster_command, NULL
 };
 
 static void print_usage(FILE *out)
 {
 	fputs("usage: kwatt COMMAND [OPTION]... [OPERAND]...\n\n", out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+		fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
 	fputs("\n'kwatt COMMAND --help' lists a command's options.\n", out);
 }
 

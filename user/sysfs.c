@@ -2,6 +2,7 @@
 /* Finding and reading small files. */
 
 #include <glob.h>
+#include <math.h>
 
 #include "sysfs.h"
 
@@ -12,6 +13,23 @@ char *sysfs_read(const char *directory, const char *name)
 	char *text;
 
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+/* NaN if the file has none. */
+double sysfs_number(const char *directory, const char *name)
+{
+	g_autofree char *text = sysfs_read(directory, name);
+	char *end = NULL;
+	double value = text ? g_ascii_strtod(text, &end) : NAN;
+
+	return text && end > text && !*end ? value : NAN;
+}
+
+bool sysfs_says(const char *directory, const char *name, const char *text)
+{
+	g_autofree char *found = sysfs_read(directory, name);
+
+	return !g_strcmp0(found, text);
 }
 
 /* The paths that match, sorted; never NULL. */

@@ -37,7 +37,7 @@ static bool time_once(char *path, const char *solver, char **features, double *w
 		      double *quality)
 {
 	double start_s = omp_get_wtime(), read_s;
-	g_autoptr(Trace) trace = trace_read(&path, 1, NULL);
+	g_autoptr(Trace) trace = trace_read(&path, 1, NULL, NULL);
 	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, features, NULL, NULL) : NULL;
 
 	if (!dataset)

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 {
 	GStrv hwmon = sysfs_glob(FINE "hwmon/*/power1_input");
 	GError *error = NULL;
-	struct trace *trace = trace_read(argv + 1, 1, &error);
+	struct trace *trace = trace_read(argv + 1, 1, NULL, &error);
 
 	if (!trace)
 		errx(1, "%s", error->message);

@@ -35,7 +35,7 @@ static int expected(const char *name, int number, int seed, double *values)
 
 static struct samples *read_samples(char *path, const char *target)
 {
-	struct trace *trace = trace_read(&path, 1, NULL);
+	struct trace *trace = trace_read(&path, 1, NULL, NULL);
 	const double *columns[NR_FEATURES];
 	struct samples all = { trace->nr_rows, 0, columns, trace_column(trace, target)->values };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/cmd.h"
+#include "cmd/reading.h"
 #include "fit/fleet.h"
 #include "model/predict.h"
 #include "report/table.h"
@@ -217,7 +218,7 @@ static bool run(char **paths, int count, GError **error)
 		return fail(error, "it takes a --model, a --bound over 0 and up to 100, and a positive --fleet");
 	if (as_series && cmd_wants_json)
 		return fail(error, "--series prints CSV, and does not go with --json");
-	trace = trace_read(paths, count, error);
+	trace = reading_trace(paths, count, error);
 	if (!trace)
 		return false;
 	if (!trace->time_s)
@@ -235,5 +236,5 @@ static bool run(char **paths, int count, GError **error)
 
 const struct command cluster_command = {
 	"cluster", "--model MODEL TRACE...", "Sum the power of many machines, and show how they differ",
-	{ options }, 1, G_MAXINT, run, NULL
+	{ options, reading_entries }, 1, G_MAXINT, run, NULL
 };

@@ -84,3 +84,29 @@ void cmd_note(const char *format, ...)
 	cmd_clear_progress();
 	fprintf(stderr, "kwatt: %s\n", printable(text));
 }
+
+/* On a terminal each replaces the last, and in a log each has its line. */
+void cmd_status_line(const char *format, ...)
+{
+	va_list args;
+
+	cmd_clear_progress();
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	progress_drawn = isatty(STDERR_FILENO);
+	if (!progress_drawn)
+		fputc('\n', stderr);
+}
+
+/* A number of seconds, or one with s, m or h after it. */
+bool cmd_parse_seconds(const char *option, const char *text, double *seconds, GError **error)
+{
+	char *unit;
+	double number = g_ascii_strtod(text, &unit);
+
+	if (!(number > 0) || !g_regex_match_simple("^ ?(s|sec|m|min|h)?$", unit, G_REGEX_CASELESS, 0))
+		return fail(error, "%s '%s' is not a time such as 90s, 10m or 1h", option, text);
+	*seconds = number * (strpbrk(unit, "hH") ? 3600 : strpbrk(unit, "mM") ? 60 : 1);
+	return true;
+}

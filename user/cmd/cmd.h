@@ -12,7 +12,7 @@ struct command {
 	const char *name;
 	const char *operands;
 	const char *summary;
-	const GOptionEntry *options[3];	/* its own, and those that it shares */
+	const GOptionEntry *options[4];	/* its own, and those that it shares */
 	int fewest_operands;
 	int most_operands;
 	/* Gets the operands, ending in NULL, once the options are set. */
@@ -21,9 +21,10 @@ struct command {
 	char *(*describe)(void);
 };
 
-extern const struct command cluster_command, compare_command, dump_command, evaluate_command,
-	load_command, predict_command, record_command, select_command, status_command, train_command,
-	unload_command, watch_command;
+extern const struct command calibrate_command, cluster_command, compare_command, counters_command,
+	doctor_command, dump_command, evaluate_command, import_command, load_command, predict_command,
+	record_command, select_command, status_command, train_command, unload_command, verify_command,
+	watch_command;
 
 extern gboolean cmd_wants_json;
 
@@ -32,6 +33,8 @@ extern volatile sig_atomic_t cmd_interrupted;
 
 void cmd_catch_signals(void);
 void cmd_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void cmd_status_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+bool cmd_parse_seconds(const char *option, const char *text, double *seconds, GError **error);
 void cmd_show(json_t *result, json_t *tables, const char *summary);
 void cmd_show_progress(void);
 void cmd_clear_progress(void);

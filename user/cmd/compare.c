@@ -2,6 +2,7 @@
 
 #include "cmd/fitting.h"
 #include "cmd/judging.h"
+#include "cmd/reading.h"
 
 static char **method_names, **feature_sets;
 static char *split_name;
@@ -130,7 +131,7 @@ static bool run(char **paths, int count, GError **error)
 	if (!fitting_check(error) || !judging_start(paths, count, error) || !choose_split(&c.split, error) ||
 	    !choose_methods(chosen, error))
 		return false;
-	trace = trace_read(paths, count, error);
+	trace = reading_trace(paths, count, error);
 	if (!trace || !judging_range(trace, &c.range, error))
 		return false;
 	c.trace = trace;
@@ -145,5 +146,5 @@ static bool run(char **paths, int count, GError **error)
 
 const struct command compare_command = {
 	"compare", "TRACE...", "Cross-validate methods against feature sets",
-	{ options, judging_entries, fitting_entries }, 1, G_MAXINT, run, fitting_describe
+	{ options, judging_entries, fitting_entries, reading_entries }, 1, G_MAXINT, run, fitting_describe
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/judging.h"
+#include "cmd/reading.h"
 
 static void add_slices(json_t *result, struct page *page)
 {
@@ -43,7 +44,7 @@ static bool show(const struct model *model, const struct trace *trace, struct dy
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Model) model = judging_start(operands, count, error) ? model_read(operands[0], error) : NULL;
-	g_autoptr(Trace) trace = model ? trace_read(operands + 1, count - 1, error) : NULL;
+	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : NULL;
 	g_autoptr(GArray) outcomes = outcomes_new();
 	struct dynamic_range range;
 
@@ -57,5 +58,5 @@ static bool run(char **operands, int count, GError **error)
 
 const struct command evaluate_command = {
 	"evaluate", "MODEL TRACE...", "Measure a model's error against a trace's watts",
-	{ judging_entries }, 2, G_MAXINT, run, NULL
+	{ judging_entries, reading_entries }, 2, G_MAXINT, run, NULL
 };

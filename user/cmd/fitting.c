@@ -22,7 +22,8 @@ const GOptionEntry fitting_entries[] = {
 
 char *fitting_describe(void)
 {
-	GString *text = g_string_new("A feature SET is all, selected (as by kwatt select), or columns with commas between.\n\n"
+	GString *text = g_string_new("A feature SET is all, selected (as by kwatt select), useful (as by kwatt calibrate),\n"
+				     "or columns with commas between.\n\n"
 				     "Methods:\n");
 
 	for (const struct method *method = methods; method->name; method++)
@@ -59,7 +60,8 @@ struct dataset *fitting_dataset(const struct trace *trace, const char *feature_s
 
 	fitting.most_counters = most_counters < G_MAXINT ? most_counters : counters_that_fit(trace);
 	fitting.select = !g_strcmp0(feature_set, "selected");
-	if (feature_set && !fitting.select && strcmp(feature_set, "all"))
+	fitting.frugal = !g_strcmp0(feature_set, "useful");
+	if (feature_set && !fitting.select && !fitting.frugal && strcmp(feature_set, "all"))
 		names = g_strsplit(feature_set, ",", -1);
 	dataset = dataset_new(trace, names, workload, error);
 	for (; dataset && notes_shown < dataset->notes->len; notes_shown++)

@@ -1,53 +1,182 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Pairing each of the kernel's windows with a meter's mean over the same time. */
+/* Pairing each of the kernel's windows with a meter's mean over the same time, plus its lag. */
 
 #include <math.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cmd/cmd.h"
 #include "cmd/follow.h"
 
-/* If we saw the window's ends this much off, as a share of its length, the two do not match. */
-#define MOST_SKEW 0.2
+/* Any meter must notice this change in utilisation, and a lag shows only in one of the second size. */
+#define NOTICEABLE_PCT	40
+#define VARIED_PCT	2
 
-static bool take_window(struct follower *f, GError **error)
+GPtrArray *follow_new_kept(void)
 {
-	const struct window *window = &f->stream->window;
-	double watts = NAN, metered_s;
-
-	if (f->meter && !meter_take_mean(f->meter, &watts, &metered_s, error))
-		return false;
-	if (f->meter && fabs(metered_s / window->seconds - 1) > MOST_SKEW)
-		watts = NAN;
-	return f->take(window, watts, f->data, error);
+	return g_ptr_array_new_with_free_func(window_free);
 }
 
-/* Runs until the time is up, the child ends or a signal comes. */
-bool follow_windows(struct follower *f, GError **error)
+static void read_meter(const struct follower *f, struct window *window)
 {
-	bool polls = f->meter && !f->meter->counts_energy;
-	double followed_s = 0, unused;
+	double end_s = window->end_s + f->lag_s;
 
-	cmd_catch_signals();
-	if (f->meter && !meter_take_mean(f->meter, &unused, &unused, error))
-		return false;
-	while (!cmd_interrupted) {
-		if (!stream_wait(f->stream, polls ? METER_POLL_MS : KWATT_MAX_WINDOW_MS, error))
-			return false;
-		if (!f->stream->arrived) {
-			if (polls && !meter_poll(f->meter, error))
-				return false;
-			continue;
-		}
-		if (!take_window(f, error))
-			return false;
-		followed_s += f->stream->window.seconds;
-		if (f->duration_s && followed_s >= f->duration_s)
+	window->meter_watts = f->meter ? series_mean(f->meter->series, end_s - window->seconds, end_s) : NAN;
+}
+
+static bool take_first(struct follower *f, GError **error)
+{
+	struct window *window = g_queue_pop_head(&f->waiting);
+	bool ok;
+
+	read_meter(f, window);
+	ok = !f->take || f->take(window, f->data, error);
+	if (f->kept) {
+		g_ptr_array_add(f->kept, window);
+		return ok;
+	}
+	if (f->meter)
+		series_forget(f->meter->series, window->end_s - window->seconds);
+	window_free(window);
+	return ok;
+}
+
+/* Windows wait for the meter to cover them, and while it may be stuck. */
+static bool take_covered(struct follower *f, GError **error)
+{
+	const struct window *window;
+
+	while ((window = g_queue_peek_head(&f->waiting))) {
+		if (f->meter && (window->end_s + f->lag_s > series_end_s(f->meter->series) ||
+				 (f->doubt_s && window->end_s >= f->doubt_s)))
 			break;
-		if (f->child && waitpid(f->child, &f->child_status, WNOHANG) == f->child) {
-			f->child = 0;
-			break;
-		}
+		if (!take_first(f, error))
+			return false;
 	}
 	return true;
+}
+
+static bool check_meter_moves(struct follower *f, const struct window *window, GError **error)
+{
+	double util_pct = window_util_pct(window);
+
+	if (!f->meter || f->meter->is_manual)
+		return true;
+	if (f->changed_s != f->meter->changed_s) {
+		f->changed_s = f->meter->changed_s;
+		f->util_pct[0] = util_pct;
+		f->util_pct[1] = util_pct;
+		f->doubt_s = 0;
+	}
+	f->util_pct[0] = fmin(f->util_pct[0], util_pct);
+	f->util_pct[1] = fmax(f->util_pct[1], util_pct);
+	if (!f->doubt_s && f->util_pct[1] - f->util_pct[0] >= NOTICEABLE_PCT)
+		f->doubt_s = window->end_s;
+	return !f->doubt_s || window->end_s < f->doubt_s + METER_PATIENCE_S ||
+	       fail(error, "%s: the meter is stuck: it has shown %g W for %.0f s, with the CPUs from %.0f%% to %.0f%% busy",
+		    f->meter->name, f->meter->last_watts, window->end_s - f->changed_s, f->util_pct[0], f->util_pct[1]);
+}
+
+/* Returns once a window has ended, or a signal has come. */
+bool follow_one_window(struct follower *f, GError **error)
+{
+	struct window *window = NULL;
+
+	while (!window && !cmd_interrupted) {
+		if (!stream_wait(f->stream, f->meter ? f->meter->poll_ms : KWATT_MAX_WINDOW_MS, &window, error))
+			return false;
+		if (window) {
+			window->workload = f->workload;
+			window->run = f->run;
+			f->followed_s += window->seconds;
+			g_queue_push_tail(&f->waiting, window);
+		}
+		if (f->meter && (window || !f->meter->is_manual) && !meter_poll(f->meter, error))
+			return false;
+		if ((window && !check_meter_moves(f, window, error)) || !take_covered(f, error))
+			return false;
+	}
+	return true;
+}
+
+/* Gives the meter a while to catch up. The windows that it does not cover are taken without it. */
+bool follow_finish(struct follower *f, GError **error)
+{
+	const struct window *last = g_queue_peek_tail(&f->waiting);
+	double until_s = last && f->meter && !f->meter->is_manual ? last->end_s + f->lag_s : -INFINITY;
+
+	while (!cmd_interrupted && monotonic_s() < until_s + 2 && series_end_s(f->meter->series) < until_s) {
+		g_usleep(f->meter->poll_ms * 1000);
+		if (!meter_poll(f->meter, error))
+			return false;
+	}
+	while (f->waiting.length) {
+		if (!take_first(f, error))
+			return false;
+	}
+	return true;
+}
+
+/* Runs until the time is up, @command ends or a signal comes. Either may be nothing. */
+bool follow_command(struct follower *f, char **command, double duration_s, bool owns_stdout, GError **error)
+{
+	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+			    (f->meter && f->meter->reads_stdin ? 0 : G_SPAWN_CHILD_INHERITS_STDIN);
+	bool ok = true, ended = false;
+	int status = 0;
+	GPid child = 0;
+
+	cmd_catch_signals();
+	/* The command's output must not land in a trace or a report. */
+	if (command[0] && !g_spawn_async_with_fds(NULL, command, NULL, flags, NULL, NULL, &child, -1,
+						  owns_stdout ? STDERR_FILENO : -1, -1, error))
+		return false;
+	while (ok && !ended && !cmd_interrupted && !(duration_s && f->followed_s >= duration_s)) {
+		if (f->meter)
+			f->meter->awaits_number = true;
+		ok = follow_one_window(f, error);
+		ended = child && waitpid(child, &status, WNOHANG) == child;
+	}
+	if (child && !ended) {
+		kill(child, SIGTERM);
+		waitpid(child, NULL, 0);
+	}
+	if (!ok || !follow_finish(f, error))
+		return false;
+	return cmd_interrupted || g_spawn_check_wait_status(status, error) || fail_in(error, "%s: ", command[0]);
+}
+
+/* Sets the lag, and reads the kept windows' watts anew. Fails if the load has not varied enough to tell. */
+bool follow_find_lag(struct follower *f)
+{
+	g_autoptr(GArray) activities = g_array_new(false, false, sizeof(struct activity));
+	double least_pct = INFINITY, most_pct = 0, lag_s;
+
+	for (guint i = 0; i < f->kept->len; i++) {
+		const struct window *window = f->kept->pdata[i];
+		struct activity activity = {
+			window->end_s - window->seconds, window->end_s, window_util_pct(window) * (window_khz(window) ?: 1)
+		};
+
+		least_pct = fmin(least_pct, window_util_pct(window));
+		most_pct = fmax(most_pct, window_util_pct(window));
+		g_array_append_val(activities, activity);
+	}
+	if (f->meter->is_manual || most_pct - least_pct < VARIED_PCT)
+		return false;
+	lag_s = series_find_offset_s(f->meter->series, activities, 0, 0, fmin(METER_MOST_LAG_S, f->followed_s / 3));
+	if (isnan(lag_s))
+		return false;
+	f->lag_s = lag_s;
+	for (guint i = 0; i < f->kept->len; i++)
+		read_meter(f, f->kept->pdata[i]);
+	return true;
+}
+
+void follow_clear(struct follower *f)
+{
+	g_queue_clear_full(&f->waiting, window_free);
+	g_clear_pointer(&f->kept, g_ptr_array_unref);
+	g_clear_pointer(&f->stream, stream_close);
+	g_clear_pointer(&f->meter, meter_free);
 }

@@ -3,19 +3,33 @@
 #define KWATT_FOLLOW_H
 
 #include "kernel/stream.h"
-#include "trace/meter.h"
+#include "meter/meter.h"
 
-struct follower {
+/* Set the fields down to @data, and zero the rest. */
+typedef struct follower {
 	struct stream *stream;
 	struct meter *meter;	/* or NULL */
-	double duration_s;	/* 0 for no end */
-	GPid child;		/* its end is the end; 0 for none, and once it has ended */
-	int child_status;
-	/* @meter_watts is NaN where there is no good reading. */
-	bool (*take)(const struct window *window, double meter_watts, void *data, GError **error);
+	double lag_s;
+	const char *workload;	/* these two label the windows that arrive */
+	guint run;
+	GPtrArray *kept;	/* if not NULL, it gets each window once that has been taken */
+	/* This, if not NULL, gets each window once the meter has covered it. */
+	bool (*take)(const struct window *window, void *data, GError **error);
 	void *data;
-};
 
-bool follow_windows(struct follower *follower, GError **error);
+	GQueue waiting;
+	double followed_s;
+	double util_pct[2];	/* the least and the most since the meter last changed */
+	double changed_s;
+	double doubt_s;		/* since when it should have changed, or 0 */
+} Follower;
+
+GPtrArray *follow_new_kept(void);
+bool follow_one_window(struct follower *f, GError **error);
+bool follow_command(struct follower *f, char **command, double duration_s, bool owns_stdout, GError **error);
+bool follow_finish(struct follower *f, GError **error);
+bool follow_find_lag(struct follower *f);
+void follow_clear(struct follower *f);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follow_clear)
 
 #endif /* KWATT_FOLLOW_H */

@@ -2,13 +2,9 @@
 
 #include <math.h>
 
-#include "cmd/cmd.h"
-#include "kernel/control.h"
+#include "cmd/loading.h"
 #include "kernel/cpus.h"
-#include "kernel/events.h"
-#include "model/model.h"
-#include "trace/history.h"
-#include "report/table.h"
+#include "kernel/hardware.h"
 
 /* Guesses, for a machine of which nothing is known but its architecture and size. */
 #ifdef __aarch64__
@@ -21,7 +17,7 @@
 #define BUSY_WATTS_PER_CPU	4.0
 #endif
 
-static gboolean use_default;
+static gboolean use_default, force;
 static double idle_watts = NAN, max_watts = NAN;
 static int window_ms;
 static char **event_options;
@@ -32,12 +28,13 @@ static const GOptionEntry options[] = {
 	{ "max-watts", 0, 0, G_OPTION_ARG_DOUBLE, &max_watts, "For --default: the power under full load", "W" },
 	{ "event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &event_options, "Count SPEC for the feature NAME", "NAME=SPEC" },
 	{ "window", 0, 0, G_OPTION_ARG_INT, &window_ms, "Override the model's window (20 to 1000)", "MS" },
+	{ "force", 0, 0, G_OPTION_ARG_NONE, &force, "Load a model from other hardware, as uncalibrated", NULL },
 	{ 0 }
 };
 
 static struct model *make_default(GError **error)
 {
-	g_autoptr(GArray) grid_khz = cpus_grid_khz();
+	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
 	guint cpus = cpus_count("online");
 	double guessed_idle = IDLE_WATTS + cpus * IDLE_WATTS_PER_CPU;
 	double guessed_ratio = 1 + cpus * BUSY_WATTS_PER_CPU / guessed_idle;
@@ -53,51 +50,19 @@ static struct model *make_default(GError **error)
 	return NULL;
 }
 
-static bool apply_event_options(struct model *model, GError **error)
+static bool check_hardware(struct model *model, GError **error)
 {
-	for (char **option = event_options; option && *option; option++) {
-		g_autofree char *name = NULL;
-		const char *spec;
-		bool used = false;
+	g_autofree char *here = hardware_name();
 
-		if (!event_split_option(*option, &name, &spec, error))
-			return false;
-		if (!spec)
-			return fail(error, "--event '%s' is not NAME=SPEC", *option);
-		for_each_item(feature, feature, model->features) {
-			g_autofree char *base = history_base_name(feature->name);
-
-			if (strcmp(base, name))
-				continue;
-			g_free(feature->event);
-			feature->event = g_strdup(spec);
-			used = true;
-		}
-		if (!used)
-			cmd_note("the model does not use '%s'", name);
-	}
-	return true;
-}
-
-static GBytes *make_image(struct model *model, GError **error)
-{
-	struct kwatt_event events[KWATT_MAX_FEATURES], *event = events;
-
-	if (!apply_event_options(model, error))
-		return NULL;
-	for_each_item(feature, feature, model->features) {
-		if (!event_resolve(feature->name, feature->event, event++, error))
-			return NULL;
-	}
-	model->window_ms = window_ms ?: (int)model->window_ms;
-	return model_quantise(model, events, error);
+	model->other_hardware = model->hardware && !hardware_is_among(here, model->hardware);
+	return !model->other_hardware || force ||
+	       fail(error, "it was made on %s, and this is %s: run 'kwatt calibrate' here, or use --force",
+		    model->hardware, here);
 }
 
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Model) model = NULL;
-	g_autoptr(GBytes) image = NULL;
-	g_autoptr(Link) link = NULL;
 
 	if (count == !!use_default)
 		return fail(error, "give either a model or --default");
@@ -106,17 +71,10 @@ static bool run(char **operands, int count, GError **error)
 	model = use_default ? make_default(error) : model_read(operands[0], error);
 	if (!model)
 		return false;
-	image = make_image(model, error);
-	link = image ? link_open(error) : NULL;
-	if (!link || !control_load(link, image, error))
-		return fail_in(error, "%s is not loaded: ", use_default ? "the default model" : operands[0]);
-
-	if (isnan(model_error_pct(model)))
-		printf("loaded %s (uncalibrated)\n", printable(model->name));
-	else
-		printf("loaded %s (held-out error %.2f%%)\n", printable(model->name),
-		       model_error_pct(model));
-	return true;
+	model->window_ms = window_ms ?: (int)model->window_ms;
+	return (check_hardware(model, error) && loading_name_events(model, event_options, true, error) &&
+		loading_run(model, error)) ||
+	       fail_in(error, "%s is not loaded: ", use_default ? "the default model" : operands[0]);
 }
 
 const struct command load_command = {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/cmd.h"
+#include "cmd/reading.h"
 #include "model/predict.h"
 
 /* Both figures are whole millionths, which print several times faster than doubles. */
@@ -35,7 +36,7 @@ static void print_prediction(const struct prediction *prediction)
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Model) model = model_read(operands[0], error);
-	g_autoptr(Trace) trace = model ? trace_read(operands + 1, count - 1, error) : NULL;
+	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : NULL;
 	g_autofree struct prediction *predictions = NULL;
 	size_t unknown = 0, first_unknown = 0;
 
@@ -62,5 +63,5 @@ static bool run(char **operands, int count, GError **error)
 
 const struct command predict_command = {
 	"predict", "MODEL TRACE...", "Print the kernel's estimate for each row of a trace, as CSV",
-	{ NULL }, 2, G_MAXINT, run, NULL
+	{ reading_entries }, 2, G_MAXINT, run, NULL
 };

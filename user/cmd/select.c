@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/fitting.h"
+#include "cmd/reading.h"
 #include "fit/select.h"
 #include "report/table.h"
 
@@ -55,7 +56,7 @@ static int by_fate(const void *a, const void *b, void *unused)
 
 static bool select_for_one(char **paths, int count, GError **error)
 {
-	g_autoptr(Trace) trace = trace_read(paths, count, error);
+	g_autoptr(Trace) trace = reading_trace(paths, count, error);
 	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, NULL, error) : NULL;
 	g_autoptr(Selection) s = dataset ? selection_new(dataset, dataset->all) : NULL;
 	g_autoptr(GPtrArray) kept = s ? kept_names(s) : NULL;
@@ -125,7 +126,7 @@ static bool select_for_all(char **paths, int count, GError **error)
 	json_auto_t *table = json_array();
 
 	for (int i = 0; i < count; i++) {
-		struct trace *trace = trace_read(paths + i, 1, error);
+		struct trace *trace = reading_trace(paths + i, 1, error);
 		struct dataset *cluster = trace ? fitting_dataset(trace, NULL, error) : NULL;
 
 		if (trace)
@@ -155,5 +156,5 @@ static bool run(char **paths, int count, GError **error)
 
 const struct command select_command = {
 	"select", "TRACE...", "Choose features across machines and workloads, and say why",
-	{ options }, 1, G_MAXINT, run, NULL
+	{ options, reading_entries }, 1, G_MAXINT, run, NULL
 };

@@ -26,9 +26,11 @@ static void print_json(const struct status *s)
 							    "watts", json_number(c->watts),
 							    "joules", json_number(c->joules)));
 	if (s->name[0])
-		model = json_pack("{s:s s:s s:b s:o}", "name", s->name, "origin", s->origin,
+		model = json_pack("{s:s s:s s:b s:o s:s? s:b s:s?}", "name", s->name, "origin", s->origin,
 				  "uncalibrated", isnan(s->error_pct),
-				  "held_out_error_pct", json_number(s->error_pct));
+				  "held_out_error_pct", json_number(s->error_pct),
+				  "hardware", or_null(s->hardware), "other_hardware", s->other_hardware,
+				  "meter_scope", or_null(s->meter_scope));
 	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s?}",
 				      "watts", json_number(s->total.watts),
 				      "joules", json_number(s->total.joules),
@@ -66,6 +68,10 @@ static void print_text(const struct status *s)
 		print_reading(s);
 	if (s->name[0]) {
 		printf("model:        %s (%s)\n", s->name, s->origin);
+		if (s->hardware[0])
+			printf("made on:      %s%s\n", s->hardware, s->other_hardware ? ", which is OTHER HARDWARE than this" : "");
+		if (s->meter_scope[0])
+			printf("covers:       %s power\n", s->meter_scope);
 		if (isnan(s->error_pct))
 			puts("error:        uncalibrated");
 		else

@@ -9,7 +9,7 @@ static char *meter_name;
 static double duration_s;
 
 static const GOptionEntry options[] = {
-	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &meter_name, "Show an hwmon meter beside the estimate", "CHIP|FILE" },
+	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &meter_name, "Show a meter beside the estimate, or auto", "METER" },
 	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long", "SECONDS" },
 	{ 0 }
 };
@@ -37,20 +37,13 @@ static bool print_line(double time_s, double watts, double meter_watts, double m
 	return !fflush(stdout) || fail_errno(error, "standard output");
 }
 
-static bool show_window(const struct window *window, double meter_watts, void *data, GError **error)
+static bool show_window(const struct window *window, void *data, GError **error)
 {
-	double *time_s = data, khz = 0, util_pct = 0, shares = 0;
+	double *time_s = data;
 
-	for (guint i = 0; i < window->rows->len; i++) {
-		const struct window_row *row = &g_array_index(window->rows, struct window_row, i);
-
-		khz += row->share * row->khz;
-		util_pct += row->share * (row->util_pct + fmax(row->isolated_util_pct, 0));
-		shares += row->share;
-	}
 	*time_s += window->seconds;
-	return print_line(*time_s, window->watts, meter_watts, khz ? khz / shares / 1000 : NAN,
-			  util_pct / shares, error);
+	return print_line(*time_s, window->watts, window->meter_watts, window_khz(window) / 1000 ?: NAN,
+			  window_util_pct(window), error);
 }
 
 /* Without privilege there is only the coarse reading. */
@@ -58,13 +51,17 @@ static bool poll_status(struct link *link, struct meter *meter, GError **error)
 {
 	cmd_catch_signals();
 	for (int second = 1; !cmd_interrupted && (!duration_s || second < duration_s + 1); second++) {
-		double meter_watts = NAN, seconds;
+		double meter_watts = NAN;
 		struct status status;
 
 		g_usleep(G_USEC_PER_SEC);
-		if (!control_status(link, &status, error) ||
-		    (meter && !meter_take_mean(meter, &meter_watts, &seconds, error)) ||
-		    !print_line(second, status.total.watts, meter_watts, NAN, NAN, error))
+		if (!control_status(link, &status, error) || (meter && !meter_poll(meter, error)))
+			return false;
+		if (meter) {
+			meter_watts = series_mean(meter->series, series_end_s(meter->series) - 1, series_end_s(meter->series));
+			series_forget(meter->series, monotonic_s() - 1);
+		}
+		if (!print_line(second, status.total.watts, meter_watts, NAN, NAN, error))
 			return false;
 	}
 	return true;
@@ -73,29 +70,25 @@ static bool poll_status(struct link *link, struct meter *meter, GError **error)
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	g_autoptr(Meter) meter = NULL;
-	g_autoptr(Stream) stream = NULL;
 	g_autoptr(GError) refusal = NULL;
 	struct status status;
 	double time_s = 0;
+	g_auto(Follower) f = { .take = show_window, .data = &time_s };
 
 	if (!link || !control_status(link, &status, error))
 		return false;
 	if (status.no_data[0])
 		return fail(error, "no reading: %s", status.no_data);
-	meter = meter_name ? meter_open(meter_name, error) : NULL;
-	if (meter_name && !meter)
+	f.meter = meter_name ? meter_open(meter_name, error) : NULL;
+	if (meter_name && !f.meter)
 		return false;
-	stream = stream_open(NULL, &refusal);
-	if (!stream && refusal->code != EPERM)
+	f.stream = stream_open(NULL, &refusal);
+	if (!f.stream && refusal->code != EPERM)
 		return fail(error, "%s", refusal->message);
 
-	printf("%7s %10s%s %6s %7s%s\n", "time_s", "watts", meter ? "      meter  error_%" : "", "MHz",
+	printf("%7s %10s%s %6s %7s%s\n", "time_s", "watts", f.meter ? "      meter  error_%" : "", "MHz",
 	       "util_%", isnan(status.error_pct) ? "  (uncalibrated)" : "");
-	if (!stream)
-		return poll_status(link, meter, error);
-	return follow_windows(&(struct follower){ stream, meter, duration_s, .take = show_window,
-						  .data = &time_s }, error);
+	return f.stream ? follow_command(&f, operands, duration_s, true, error) : poll_status(link, f.meter, error);
 }
 
 const struct command watch_command = {

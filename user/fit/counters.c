@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Choosing the hardware events for a PMU with few slots: the set with which a
- * line for each P-state has the least squared relative error. Events are added
- * one by one, and then exchanged while that helps.
+ * Choosing the hardware events for a PMU with few slots, and the software
+ * counters that are worth having: the set with which a line for each P-state has
+ * the least squared relative error. They are added one by one, and hardware
+ * events are then exchanged while that helps.
  */
 
 #include "fit/counters.h"
@@ -10,10 +11,14 @@
 #include "fit/regression.h"
 #include "kernel/events.h"
 
+/* A software counter must take this share off the error, beyond what any column would by chance. */
+#define WORTHWHILE	0.2
+#define MOST_USEFUL	4
+
 struct chooser {
 	guint nr_states;
 	struct moments *moments[KWATT_MAX_PSTATES];
-	guint *features;	/* those that need no slot, and then the chosen ones */
+	guint *features;	/* those that stay in any case, and then the chosen ones */
 	guint nr_free;
 	guint count;
 	const GArray *events;
@@ -94,18 +99,32 @@ static bool improve(struct chooser *c, guint place)
 	return best != before;
 }
 
+static void add_best(struct chooser *c)
+{
+	guint i = 0;
+
+	while (is_chosen(c, g_array_index(c->events, guint, i)))
+		i++;
+	c->features[c->count++] = g_array_index(c->events, guint, i);
+	improve(c, c->count - 1);
+}
+
+static void keep_chosen(struct chooser *c, GPtrArray *features)
+{
+	for (guint f = features->len; f--;) {
+		if (!is_chosen(c, f))
+			g_ptr_array_remove_index(features, f);
+	}
+	for (guint s = 0; s < c->nr_states; s++)
+		moments_free(c->moments[s]);
+}
+
 static void choose(struct chooser *c, guint most)
 {
 	bool changed = true;
 
-	while (c->count < c->nr_free + most) {
-		guint i = 0;
-
-		while (is_chosen(c, g_array_index(c->events, guint, i)))
-			i++;
-		c->features[c->count++] = g_array_index(c->events, guint, i);
-		improve(c, c->count - 1);
-	}
+	while (c->count < c->nr_free + most)
+		add_best(c);
 	for (int round = 0; changed && round < 3; round++) {
 		changed = false;
 		for (guint place = c->nr_free; place < c->count; place++)
@@ -132,11 +151,56 @@ void limit_counters(const struct dataset *dataset, struct window_set set, int mo
 	c.nr_free = c.count;
 	measure_states(&c, &offered, set);
 	choose(&c, most);
+	keep_chosen(&c, features);
+}
 
-	for (guint f = features->len; f--;) {
-		if (!is_chosen(&c, f))
-			g_ptr_array_remove_index(features, f);
+/* Power bends in utilisation. Without this, any counter that bends alike would seem useful. */
+static struct column *root_of(const struct trace *trace, const struct column *of)
+{
+	struct column root = { g_strdup("root"), g_new(double, trace->nr_rows) };
+
+	for (size_t row = 0; row < trace->nr_rows; row++)
+		root.values[row] = sqrt(fmax(of->values[row], 0));
+	return g_memdup2(&root, sizeof(root));
+}
+
+/* Memory levels drift with time, as heat does, and would be taken for its cause. */
+static bool is_level(const char *name)
+{
+	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", NULL }, name);
+}
+
+/* Leaves in @features the hardware events, utilisation, and the few others that explain more. */
+void keep_useful_counters(const struct dataset *dataset, struct window_set set, GPtrArray *features)
+{
+	const struct dataset offered = { .trace = dataset->trace, .features = features };
+	const struct column *util = trace_column(dataset->trace, "cpu_util_pct");
+	g_autoptr(Column) root = util ? root_of(dataset->trace, util) : NULL;
+	g_autoptr(GArray) events = g_array_new(false, false, sizeof(guint));
+	g_autofree guint *chosen = g_new(guint, features->len + 2);
+	struct chooser c = { .features = chosen, .events = events };
+
+	if (root)
+		g_ptr_array_add(features, root);
+	for (guint f = 0; f < features->len; f++) {
+		const struct column *column = features->pdata[f];
+
+		if (column == util || column == root || event_name_takes_pmu_slot(column->name))
+			chosen[c.count++] = f;
+		else if (!is_level(column->name))
+			g_array_append_val(events, f);
 	}
-	for (guint s = 0; s < c.nr_states; s++)
-		moments_free(c.moments[s]);
+	measure_states(&c, &offered, set);
+	for (guint added = 0; added < MIN(events->len, MOST_USEFUL); added++) {
+		double spare_rows = fmax((double)set.count / c.nr_states - c.count - 1, 1);
+		double wanted = squared_error(&c) * (1 - WORTHWHILE) * (1 - 3 / spare_rows);
+
+		add_best(&c);
+		if (c.count > 1 && !(squared_error(&c) < wanted)) {
+			c.count--;
+			break;
+		}
+	}
+	keep_chosen(&c, features);
+	g_ptr_array_remove(features, root);
 }

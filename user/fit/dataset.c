@@ -4,11 +4,15 @@
 #include <math.h>
 
 #include "fit/dataset.h"
+#include "trace/heading.h"
 #include "trace/history.h"
 
 #define FEWEST_WINDOWS	3
 /* A column with more gaps than this share is dropped, to keep the rows. */
 #define MOST_MISSING	0.2
+/* A machine is idle if it stays under this utilisation, and its power varies by less than this share. */
+#define IDLE_PCT	5
+#define IDLE_DEVIATION	0.1
 
 static size_t count_missing(const double *values, size_t count)
 {
@@ -38,6 +42,24 @@ static bool choose_named(struct dataset *dataset, char *const *names, GError **e
 	return true;
 }
 
+static void choose_all(struct dataset *dataset)
+{
+	g_autoptr(GString) telling = g_string_new(NULL);
+
+	for (guint i = 0; i < dataset->trace->features->len; i++) {
+		struct column *column = dataset->trace->features->pdata[i];
+
+		if (heading_gives_away_watts(column->name))
+			g_string_append_printf(telling, "%s%s", telling->len ? ", " : "", column->name);
+		else
+			g_ptr_array_add(dataset->features, column);
+	}
+	if (telling->len)
+		g_ptr_array_add(dataset->notes,
+				g_strdup_printf("left out what would give away the answer (--features can name it): %s",
+						telling->str));
+}
+
 /* Collects in @gappy the chosen columns that lack a value somewhere. */
 static bool choose_features(struct dataset *dataset, char *const *names, GPtrArray *gappy,
 			    GError **error)
@@ -47,7 +69,7 @@ static bool choose_features(struct dataset *dataset, char *const *names, GPtrArr
 	if (names && !choose_named(dataset, names, error))
 		return false;
 	if (!names)
-		g_ptr_array_extend(dataset->features, trace->features, NULL, NULL);
+		choose_all(dataset);
 
 	for (guint i = 0; i < dataset->features->len; i++) {
 		struct column *column = dataset->features->pdata[i];
@@ -176,6 +198,38 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 	else
 		return g_steal_pointer(&dataset);
 	return NULL;
+}
+
+/* The busy share of the CPUs, by whichever columns tell it, or NaN. */
+static double most_busy_pct(const struct dataset *dataset)
+{
+	const struct trace *trace = dataset->trace;
+	const struct column *busy = trace_column(trace, "cpu_util_pct") ?: trace_column(trace, "cpu_user_pct");
+	double most = NAN;
+
+	for (size_t i = 0; busy && i < dataset->all.count; i++) {
+		for_each_row_of(row, trace, dataset->all.windows[i])
+			most = fmax(most, busy->values[row]);
+	}
+	return most;
+}
+
+/* A model of an idle machine would report idle power under any load, and with a small error. */
+bool dataset_require_load(const struct dataset *dataset, GError **error)
+{
+	double busy_pct = most_busy_pct(dataset), sum = 0, squares = 0, mean, deviation;
+
+	if (!(busy_pct < IDLE_PCT))
+		return true;
+	for (size_t i = 0; i < dataset->all.count; i++) {
+		sum += window_watts(dataset->trace, dataset->all.windows[i]);
+		squares += pow(window_watts(dataset->trace, dataset->all.windows[i]), 2);
+	}
+	mean = sum / dataset->all.count;
+	deviation = sqrt(fmax(squares / dataset->all.count - mean * mean, 0));
+	return deviation > IDLE_DEVIATION * mean ||
+	       fail(error, "%s: no range of load: the CPUs are never over %.2g%% busy, and power stays at %.4g +- %.2g W. Record the machine at work too, or use --force",
+		    trace_file_of(dataset->trace, 0)->path, busy_pct, mean, deviation);
 }
 
 void dataset_free(struct dataset *dataset)

@@ -16,6 +16,7 @@ typedef struct dataset {
 
 struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, const char *workload,
 			    GError **error);
+bool dataset_require_load(const struct dataset *dataset, GError **error);
 void dataset_free(struct dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
 

@@ -12,6 +12,7 @@ struct fit_options {
 	int most_counters;		/* hardware events; -1 for any number */
 	bool draft;			/* only for an estimate of the error: fewer layers */
 	gboolean select;		/* choose the features by CHAOS's Algorithm 1 */
+	bool frugal;			/* leave out the software counters that add little */
 	gboolean previous_frequency;
 	gboolean linear_disk;
 };

@@ -356,6 +356,8 @@ struct model *train(const struct dataset *dataset, struct window_set set,
 	struct dataset chosen = *dataset;
 	struct model *model;
 
+	if (options->frugal)
+		keep_useful_counters(dataset, set, features);
 	limit_counters(dataset, set, options->most_counters, features);
 	if (!options->method->fit)
 		layered_features(dataset, set, features, derived);

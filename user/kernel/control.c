@@ -29,6 +29,16 @@ bool control_unload(struct link *link, GError **error)
 	return link_call(link, link_request(link, KWATT_CMD_UNLOAD), error);
 }
 
+/* Holds @cpu's policy at @khz until that is 0, or the link closes. */
+bool control_pin(struct link *link, guint cpu, guint khz, GError **error)
+{
+	struct nl_msg *request = link_request(link, KWATT_CMD_PIN);
+
+	nla_put_u32(request, KWATT_A_CPU, cpu);
+	nla_put_u32(request, KWATT_A_KHZ, khz);
+	return link_call(link, request, error);
+}
+
 static bool ask(struct link *link, struct nl_msg *request,
 		void (*receive)(struct genlmsghdr *, void *), void *data, GError **error)
 {
@@ -79,6 +89,15 @@ static void read_status(struct genlmsghdr *message, void *data)
 			break;
 		case KWATT_A_MODEL_ORIGIN:
 			nla_strlcpy(s->origin, attr, sizeof(s->origin));
+			break;
+		case KWATT_A_MODEL_HARDWARE:
+			nla_strlcpy(s->hardware, attr, sizeof(s->hardware));
+			break;
+		case KWATT_A_METER_SCOPE:
+			nla_strlcpy(s->meter_scope, attr, sizeof(s->meter_scope));
+			break;
+		case KWATT_A_OTHER_HARDWARE:
+			s->other_hardware = true;
 			break;
 		case KWATT_A_TICK_HOOK:
 			nla_strlcpy(s->tick_hook, attr, sizeof(s->tick_hook));

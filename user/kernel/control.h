@@ -17,6 +17,9 @@ struct status {
 	char no_data[256];
 	char name[KWATT_NAME_BYTES];
 	char origin[KWATT_TEXT_BYTES];
+	char hardware[KWATT_TEXT_BYTES];
+	char meter_scope[KWATT_NAME_BYTES];
+	bool other_hardware;
 	char tick_hook[32];
 	char frequency_source[32];
 	double error_pct;	/* NaN if uncalibrated */
@@ -32,6 +35,7 @@ struct status {
 
 bool control_load(struct link *link, GBytes *image, GError **error);
 bool control_unload(struct link *link, GError **error);
+bool control_pin(struct link *link, guint cpu, guint khz, GError **error);
 bool control_status(struct link *link, struct status *status, GError **error);
 GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError **error);
 

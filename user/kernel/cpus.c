@@ -6,7 +6,7 @@
 #include "kernel/cpus.h"
 #include "sysfs.h"
 
-#define CPUS "/sys/devices/system/cpu"
+#define MOST_CPUS 8192
 /* For a driver that lists no frequencies. */
 #define GRID_STEP_KHZ 200000
 
@@ -40,10 +40,10 @@ static int rising(const void *a, const void *b)
 	return (int)*(const guint32 *)a - (int)*(const guint32 *)b;
 }
 
-/* The P-states of every policy, rising, with wide gaps filled. Empty with no cpufreq. */
-GArray *cpus_grid_khz(void)
+/* @cpu's P-states, or with -1 every policy's, rising and with wide gaps filled. Empty with no cpufreq. */
+GArray *cpus_grid_khz(int cpu)
 {
-	g_auto(GStrv) policies = sysfs_glob(CPUS "/cpufreq/policy*");
+	g_auto(GStrv) policies = cpu < 0 ? sysfs_glob(CPUS "/cpufreq/policy*") : sysfs_glob(CPUS "/cpu%d/cpufreq", cpu);
 	g_autoptr(GArray) listed = g_array_new(false, false, sizeof(guint32));
 	GArray *grid = g_array_new(false, false, sizeof(guint32));
 	guint32 last = 0;
@@ -70,18 +70,56 @@ GArray *cpus_grid_khz(void)
 	return grid;
 }
 
-/* @set is "online" or "present". At least 1. */
-guint cpus_count(const char *set)
+/* The CPUs of a list such as "0-3,8". */
+GArray *cpus_parse(const char *list)
 {
-	g_autofree char *list = sysfs_read(CPUS, set);
-	g_auto(GStrv) ranges = g_strsplit(list ?: "0", ",", -1);
-	guint count = 0;
+	g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
+	GArray *cpus = g_array_new(false, false, sizeof(guint32));
 
 	for (char **range = ranges; *range; range++) {
 		char *end;
-		guint first = g_ascii_strtoull(*range, &end, 10);
+		guint32 cpu = g_ascii_strtoull(*range, &end, 10);
+		guint32 last = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : cpu;
 
-		count += 1 + (*end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) - first : 0);
+		for (; end > *range && cpu <= MIN(last, MOST_CPUS); cpu++)
+			g_array_append_val(cpus, cpu);
 	}
-	return MAX(count, 1);
+	return cpus;
+}
+
+/* @set is "online" or "present". */
+GArray *cpus_in(const char *set)
+{
+	g_autofree char *list = sysfs_read(CPUS, set);
+
+	return cpus_parse(list ?: "0");
+}
+
+guint cpus_count(const char *set)
+{
+	g_autoptr(GArray) cpus = cpus_in(set);
+
+	return cpus->len;
+}
+
+gboolean cpus_has(const GArray *cpus, guint32 cpu)
+{
+	for (guint i = 0; i < cpus->len; i++) {
+		if (g_array_index(cpus, guint32, i) == cpu)
+			return true;
+	}
+	return false;
+}
+
+char *cpus_format(const guint32 *cpus, guint count)
+{
+	GString *list = g_string_new(NULL);
+
+	for (guint i = 0; i < count; i++) {
+		if (!i || cpus[i] != cpus[i - 1] + 1)
+			g_string_append_printf(list, "%s%u", i ? "," : "", cpus[i]);
+		else if (i + 1 == count || cpus[i + 1] != cpus[i] + 1)
+			g_string_append_printf(list, "-%u", cpus[i]);
+	}
+	return g_string_free(list, false);
 }

@@ -4,7 +4,14 @@
 
 #include <glib.h>
 
-GArray *cpus_grid_khz(void);
+#define CPUS "/sys/devices/system/cpu"
+
+/* These arrays hold 32-bit numbers. */
+GArray *cpus_grid_khz(int cpu);
+GArray *cpus_parse(const char *list);
+GArray *cpus_in(const char *set);
 guint cpus_count(const char *set);
+gboolean cpus_has(const GArray *cpus, guint32 cpu);
+char *cpus_format(const guint32 *cpus, guint count);
 
 #endif /* KWATT_CPUS_H */

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From a feature's name to what the kernel counts for it. */
 
-#include <linux/perf_event.h>
+#include <perfmon/pfmlib_perf_event.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "kernel/events.h"
 #include "sysfs.h"
 #include "trace/history.h"
 
-#define PMUS "/sys/bus/event_source/devices"
 #define MOST_SLOTS 64
 
 #define PERF(type, config)	{ KWATT_SOURCE_PERF, PERF_TYPE_##type, config }
 #define HARDWARE(id)		PERF(HARDWARE, PERF_COUNT_HW_##id)
 #define SOFTWARE(id)		PERF(SOFTWARE, PERF_COUNT_SW_##id)
+#define OS(id)			{ KWATT_SOURCE_OS, KWATT_OS_##id }
 #define CACHE(id, op, result)	PERF(HW_CACHE, PERF_COUNT_HW_CACHE_##id | \
 	PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
@@ -45,7 +44,6 @@ static const struct known_event {
 	{ "stalled_cycles_frontend", "idle_cycles_frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
 	{ "stalled_cycles_backend", "idle_cycles_backend", HARDWARE(STALLED_CYCLES_BACKEND) },
 	{ "minor_faults", NULL, SOFTWARE(PAGE_FAULTS_MIN) },
-	{ "major_faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ) },
 	{ "l1d_loads", "l1_dcache_loads", CACHE(L1D, READ, ACCESS) },
 	{ "l1d_load_misses", "l1_dcache_load_misses", CACHE(L1D, READ, MISS) },
 	{ "l1d_stores", "l1_dcache_stores", CACHE(L1D, WRITE, ACCESS) },
@@ -56,6 +54,36 @@ static const struct known_event {
 	{ "llc_store_misses", NULL, CACHE(LL, WRITE, MISS) },
 	{ "dtlb_load_misses", NULL, CACHE(DTLB, READ, MISS) },
 	{ "itlb_load_misses", NULL, CACHE(ITLB, READ, MISS) },
+	{ "cpu_user_pct", NULL, OS(USER_PCT) },
+	{ "cpu_system_pct", NULL, OS(SYSTEM_PCT) },
+	{ "cpu_softirq_pct", NULL, OS(SOFTIRQ_PCT) },
+	{ "cpu_iowait_pct", NULL, OS(IOWAIT_PCT) },
+	{ "interrupts", NULL, OS(INTERRUPTS) },
+	{ "major_faults", NULL, OS(MAJOR_FAULTS) },
+	{ "page_in", NULL, OS(PAGE_IN) },
+	{ "page_out", NULL, OS(PAGE_OUT) },
+	{ "swap_in", NULL, OS(SWAP_IN) },
+	{ "swap_out", NULL, OS(SWAP_OUT) },
+	{ "writeback_bytes", NULL, OS(WRITEBACK_BYTES) },
+	{ "committed_bytes", NULL, OS(COMMITTED_BYTES) },
+	{ "cached_bytes", NULL, OS(CACHED_BYTES) },
+	{ "dirty_bytes", NULL, OS(DIRTY_BYTES) },
+	{ "disk_reads", NULL, OS(DISK_READS) },
+	{ "disk_writes", NULL, OS(DISK_WRITES) },
+	{ "disk_reads_merged", NULL, OS(DISK_READS_MERGED) },
+	{ "disk_writes_merged", NULL, OS(DISK_WRITES_MERGED) },
+	{ "disk_read_bytes", NULL, OS(DISK_READ_BYTES) },
+	{ "disk_write_bytes", NULL, OS(DISK_WRITE_BYTES) },
+	{ "disk_sectors_read", NULL, OS(DISK_SECTORS_READ) },
+	{ "disk_sectors_written", NULL, OS(DISK_SECTORS_WRITTEN) },
+	{ "disk_read_ms", NULL, OS(DISK_READ_MS) },
+	{ "disk_write_ms", NULL, OS(DISK_WRITE_MS) },
+	{ "disk_busy_ms", NULL, OS(DISK_BUSY_MS) },
+	{ "disk_queue_ms", NULL, OS(DISK_QUEUE_MS) },
+	{ "net_rx_bytes", NULL, OS(NET_RX_BYTES) },
+	{ "net_tx_bytes", NULL, OS(NET_TX_BYTES) },
+	{ "net_rx_packets", NULL, OS(NET_RX_PACKETS) },
+	{ "net_tx_packets", NULL, OS(NET_TX_PACKETS) },
 };
 
 const char *const default_events[] = {
@@ -70,6 +98,12 @@ static const struct known_event *find_known(const char *name)
 			return &known_events[i];
 	}
 	return NULL;
+}
+
+/* NULL past the last. */
+const char *event_known_name(guint index)
+{
+	return index < G_N_ELEMENTS(known_events) ? known_events[index].name : NULL;
 }
 
 const char *event_canonical_name(const char *name)
@@ -104,26 +138,46 @@ bool event_name_takes_pmu_slot(const char *name)
 		if (g_strv_contains(os_words, *word))
 			return false;
 	}
-	return strcmp(name, "page_in") && strcmp(name, "page_out");
+	return true;
+}
+
+static int open_pinned(const struct kwatt_event *event, int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = event->type,
+		.size = sizeof(attr),
+		.config = event->config[0],
+		.pinned = 1,
+	};
+
+	attr.config1 = event->config[1];
+	attr.config2 = event->config[2];
+	return perf_event_open(&attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* 0 if @cpu has the event, or else why not, as an errno. */
+int event_try(const struct kwatt_event *event, int cpu)
+{
+	int file;
+
+	if (event->source != KWATT_SOURCE_PERF)
+		return 0;
+	file = open_pinned(event, cpu);
+	return file < 0 ? errno : close(file);
 }
 
 /* How many hardware events fit: those of @counting, which the module has open, and as many again as can be pinned. */
 guint event_count_slots(const GArray *counting)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.pinned = 1,
-	};
+	const struct kwatt_event probe = { .type = PERF_TYPE_HARDWARE, .config = { PERF_COUNT_HW_INSTRUCTIONS } };
 	int files[MOST_SLOTS], nr_open = 0, cpu = sched_getcpu();
 	guint slots = 0;
 	guint64 count;
 
-	for (guint i = 0; i < counting->len; i++)
+	for (guint i = 0; counting && i < counting->len; i++)
 		slots += event_takes_pmu_slot(&g_array_index(counting, struct kwatt_event, i));
 	while (nr_open < MOST_SLOTS) {
-		int file = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		int file = open_pinned(&probe, cpu);
 
 		if (file < 0)
 			break;
@@ -207,16 +261,78 @@ static bool resolve_pmu_event(const char *name, const char *terms, struct kwatt_
 	return apply_terms(pmu, terms, false, event, error);
 }
 
-/* The one PMU that lists an event of this name, or NULL. */
-static char *find_pmu_with(const char *name)
+/*
+ * By the PMUs that list an event of this name. If each core type's does, with
+ * the same code, it is a raw event: the kernel opens that on each CPU's own PMU.
+ */
+static bool resolve_listed(const char *name, struct kwatt_event *event)
 {
-	g_auto(GStrv) paths = strpbrk(name, "*?[") ? NULL : sysfs_glob(PMUS "/*/events/%s", name);
-	const char *pmu;
+	g_auto(GStrv) paths = strpbrk(name, "*?[") ? g_new0(char *, 1) : sysfs_glob(PMUS "/*/events/%s", name);
+	struct kwatt_event found = *event;
 
-	if (!paths || g_strv_length(paths) != 1)
-		return NULL;
-	pmu = paths[0] + sizeof(PMUS);
-	return g_strndup(pmu, strcspn(pmu, "/"));
+	for (char **path = paths; *path; path++) {
+		g_autofree char *pmu = g_strndup(*path + sizeof(PMUS), strcspn(*path + sizeof(PMUS), "/"));
+		g_autofree char *cpus = g_build_filename(PMUS, pmu, "cpus", NULL);
+		struct kwatt_event own = *event;
+
+		if (!resolve_pmu_event(pmu, name, &own, NULL) || (paths[1] && access(cpus, F_OK)) ||
+		    (path > paths && memcmp(own.config, found.config, sizeof(own.config))))
+			return false;
+		found = own;
+	}
+	*event = found;
+	if (paths[0] && paths[1])
+		event->type = PERF_TYPE_RAW;
+	return paths[0];
+}
+
+/* libpfm4 knows the vendors' names, such as mem_load_retired.l3_miss, for the CPU that it runs on. */
+static bool resolve_by_library(const char *name, struct kwatt_event *event)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
+
+	if (pfm_initialize() || pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request))
+		return false;
+	event->type = attr.type;
+	event->config[0] = attr.config;
+	event->config[1] = attr.config1;
+	event->config[2] = attr.config2;
+	return true;
+}
+
+static void add_library_event(GPtrArray *names, const pfm_event_info_t *event)
+{
+	guint before = names->len;
+
+	for (int i = 0; i < event->nattrs; i++) {
+		pfm_event_attr_info_t attribute = { .size = sizeof(attribute) };
+
+		if (!pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attribute) && attribute.type == PFM_ATTR_UMASK)
+			g_ptr_array_add(names, g_strconcat(event->name, ".", attribute.name, NULL));
+	}
+	if (names->len == before)
+		g_ptr_array_add(names, g_strdup(event->name));
+}
+
+/* What libpfm4 knows of this machine's cores. */
+GPtrArray *event_library_names(void)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (int id = pfm_initialize() ? PFM_PMU_MAX : 0; id < PFM_PMU_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm_get_pmu_info(id, &pmu) || !pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+		for (int i = pmu.first_event; i >= 0; i = pfm_get_event_next(i)) {
+			pfm_event_info_t event = { .size = sizeof(event) };
+
+			if (!pfm_get_event_info(i, PFM_OS_NONE, &event))
+				add_library_event(names, &event);
+		}
+	}
+	return names;
 }
 
 /* Fills @event for the feature @name, by @spec if that is not NULL. */
@@ -226,7 +342,6 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 	g_autofree char *plain = trace_column_name(spec ?: base);
 	g_auto(GStrv) parts = g_strsplit(spec ?: base, "/", -1);
 	const struct known_event *known = find_known(plain);
-	g_autofree char *pmu = NULL;
 	guint64 raw;
 
 	*event = (struct kwatt_event){ .source = KWATT_SOURCE_PERF };
@@ -245,10 +360,9 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 	if (g_strv_length(parts) == 3 && !parts[2][0])
 		return resolve_pmu_event(parts[0], parts[1], event, error) ||
 		       fail_in(error, "event '%s': ", name);
-	pmu = find_pmu_with(plain);
-	if (pmu)
-		return resolve_pmu_event(pmu, plain, event, error);
-	return fail(error, "no counter is known for '%s': name one with --event %s=SPEC, where SPEC is like cycles, r00c0 or cpu/event=0x3c/",
+	if (resolve_listed(plain, event) || resolve_by_library(plain, event))
+		return true;
+	return fail(error, "no counter is known for '%s': see 'kwatt counters', and name one with --event %s=SPEC, where SPEC is like cycles, r00c0 or cpu/event=0x3c/",
 		    spec ?: base, base);
 }
 

@@ -6,9 +6,14 @@
 
 #include "fail.h"
 
+#define PMUS "/sys/bus/event_source/devices"
+
 /* Piga's eight, ending in NULL. */
 extern const char *const default_events[];
 
+const char *event_known_name(guint index);
+GPtrArray *event_library_names(void);
+int event_try(const struct kwatt_event *event, int cpu);
 const char *event_canonical_name(const char *name);
 bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error);
 bool event_split_option(const char *option, char **name, const char **spec, GError **error);

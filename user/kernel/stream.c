@@ -11,54 +11,89 @@
 
 #define LATE_US 5000
 
-static void read_row(struct nlattr *nest, struct window_row *row)
+static double event_value(const struct kwatt_event *event, u64 count, double seconds, double util_pct)
 {
-	struct nlattr *attrs[KWATT_A_MAX + 1], *counts, *isolated;
-	double seconds;
+	if (event->source == KWATT_SOURCE_UTIL)
+		return util_pct;
+	return event->source == KWATT_SOURCE_OS ? count / 1e3 : count / seconds;
+}
+
+static struct window_row *read_row(struct nlattr *nest, const GArray *events)
+{
+	struct window_row *row = g_malloc(sizeof(*row) + (events ? events->len : 0) * sizeof(double));
+	struct nlattr *attrs[KWATT_A_MAX + 1], *isolated;
 
 	nla_parse_nested(attrs, KWATT_A_MAX, nest, NULL);
-	counts = attrs[KWATT_A_COUNTS];
 	isolated = attrs[KWATT_A_ISOLATED_UTIL_PPM];
-	seconds = nla_get_u64(attrs[KWATT_A_SPAN_NS]) / 1e9;
-
 	nla_strlcpy(row->domain, attrs[KWATT_A_NAME], sizeof(row->domain));
 	row->khz = nla_get_u32(attrs[KWATT_A_KHZ]);
 	row->share = nla_get_u32(attrs[KWATT_A_SHARE_PPM]) / 1e6;
 	row->util_pct = nla_get_u32(attrs[KWATT_A_UTIL_PPM]) / 1e4;
 	row->isolated_util_pct = isolated ? nla_get_u32(isolated) / 1e4 : NAN;
-	for (size_t i = 0; counts && i < MIN(nla_len(counts) / sizeof(u64), KWATT_MAX_FEATURES); i++) {
+	for (guint i = 0; events && i < events->len; i++) {
 		u64 count;
 
-		memcpy(&count, nla_data(counts) + i * sizeof(count), sizeof(count));
-		row->rates[i] = count / seconds;
+		memcpy(&count, nla_data(attrs[KWATT_A_COUNTS]) + i * sizeof(count), sizeof(count));
+		row->values[i] = event_value(&g_array_index(events, struct kwatt_event, i), count,
+					     nla_get_u64(attrs[KWATT_A_SPAN_NS]) / 1e9, row->util_pct);
 	}
+	return row;
 }
 
 static void read_window(struct genlmsghdr *message, void *data)
 {
+	struct window *window = g_new0(struct window, 1);
 	struct stream *stream = data;
-	struct window *window = &stream->window;
 	struct nlattr *attr;
 	int left;
 
-	g_array_set_size(window->rows, 0);
+	window->rows = g_ptr_array_new_with_free_func(g_free);
 	window->watts = NAN;
 	nla_for_each_attr(attr, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), left) {
-		struct window_row row = { 0 };
-
-		if (nla_type(attr) == KWATT_A_SEQUENCE) {
+		if (nla_type(attr) == KWATT_A_SEQUENCE)
 			window->sequence = nla_get_u32(attr);
-		} else if (nla_type(attr) == KWATT_A_LENGTH_NS) {
+		else if (nla_type(attr) == KWATT_A_END_NS)
+			window->end_s = nla_get_u64(attr) / 1e9;
+		else if (nla_type(attr) == KWATT_A_LENGTH_NS)
 			window->seconds = nla_get_u64(attr) / 1e9;
-		} else if (nla_type(attr) == KWATT_A_POWER_UW) {
+		else if (nla_type(attr) == KWATT_A_POWER_UW)
 			window->watts = nla_get_u64(attr) / 1e6;
-		} else if (nla_type(attr) == KWATT_A_ROW) {
-			read_row(attr, &row);
-			g_array_append_val(window->rows, row);
-		}
+		else if (nla_type(attr) == KWATT_A_ROW)
+			g_ptr_array_add(window->rows, read_row(attr, stream->events));
 	}
-	stream->arrived = true;
-	stream->due_us = g_get_monotonic_time() + stream->window_ms * 1000 + LATE_US;
+	stream->arrived = window;
+	stream->due_us = window->end_s * 1e6 + stream->window_ms * 1000 + LATE_US;
+}
+
+/* Each core type counts alike, whatever its size. */
+static double mean_of_rows(const struct window *window, bool khz)
+{
+	double sum = 0, shares = 0;
+
+	for (guint i = 0; i < window->rows->len; i++) {
+		const struct window_row *row = window->rows->pdata[i];
+
+		sum += row->share * (khz ? row->khz : row->util_pct + fmax(row->isolated_util_pct, 0));
+		shares += row->share;
+	}
+	return sum / shares;
+}
+
+double window_util_pct(const struct window *window)
+{
+	return mean_of_rows(window, false);
+}
+
+/* 0 if it is not known. */
+double window_khz(const struct window *window)
+{
+	return mean_of_rows(window, true);
+}
+
+void window_free(void *window)
+{
+	g_ptr_array_unref(((struct window *)window)->rows);
+	g_free(window);
 }
 
 /* Fails if windows cannot come, which is better than waiting for ever. */
@@ -75,13 +110,13 @@ static bool prompt(struct stream *stream, GError **error)
 	return true;
 }
 
-/* @recording may be NULL, to follow the running model. */
+/* @recording may be NULL, to follow the running model. Its events must outlast the stream. */
 struct stream *stream_open(const struct recording *recording, GError **error)
 {
 	g_autoptr(Stream) stream = g_new0(struct stream, 1);
 	struct nl_msg *request;
 
-	stream->window.rows = g_array_new(false, false, sizeof(struct window_row));
+	stream->events = recording ? recording->events : NULL;
 	stream->link = link_open(error);
 	stream->prompter = stream->link ? link_open(error) : NULL;
 	if (!stream->prompter)
@@ -93,6 +128,8 @@ struct stream *stream_open(const struct recording *recording, GError **error)
 			recording->events->data);
 		nla_put(request, KWATT_A_GRID_KHZ, recording->grid_khz->len * sizeof(u32),
 			recording->grid_khz->data);
+		nla_put(request, KWATT_A_DOMAINS, recording->domains->len * sizeof(struct kwatt_domain),
+			recording->domains->data);
 		nla_put_u32(request, KWATT_A_WINDOW_MS, recording->window_ms);
 	}
 	if (!link_call(stream->link, request, error) || !prompt(stream, error))
@@ -102,22 +139,24 @@ struct stream *stream_open(const struct recording *recording, GError **error)
 	return g_steal_pointer(&stream);
 }
 
-/* Waits up to @timeout_ms, or for a signal. @stream->arrived says if there is a new window. */
-bool stream_wait(struct stream *stream, int timeout_ms, GError **error)
+/* Waits up to @timeout_ms, or for a signal. *@window is then a new one for the caller to free, or NULL. */
+bool stream_wait(struct stream *stream, int timeout_ms, struct window **window, GError **error)
 {
 	struct pollfd socket = { .fd = nl_socket_get_fd(stream->link->socket), .events = POLLIN };
 	gint64 until_due_ms = (stream->due_us - g_get_monotonic_time() + 999) / 1000;
+	bool ok;
 
-	stream->arrived = false;
 	if (poll(&socket, 1, CLAMP(until_due_ms, 0, timeout_ms)) > 0)
-		return link_receive(stream->link, error);
-	return g_get_monotonic_time() < stream->due_us || prompt(stream, error);
+		ok = link_receive(stream->link, error);
+	else
+		ok = g_get_monotonic_time() < stream->due_us || prompt(stream, error);
+	*window = g_steal_pointer(&stream->arrived);
+	return ok;
 }
 
 void stream_close(struct stream *stream)
 {
 	g_clear_pointer(&stream->link, link_close);
 	g_clear_pointer(&stream->prompter, link_close);
-	g_array_unref(stream->window.rows);
 	g_free(stream);
 }

@@ -10,15 +10,25 @@ struct window_row {
 	double share;
 	double util_pct;
 	double isolated_util_pct;	/* NaN with no isolated CPU */
-	double rates[KWATT_MAX_FEATURES];
+	double values[];		/* one for each event of the recording */
 };
 
 struct window {
 	guint32 sequence;
+	double end_s;		/* on CLOCK_MONOTONIC */
 	double seconds;
-	double watts;	/* NaN with no model */
-	GArray *rows;
+	double watts;		/* NaN with no model */
+	GPtrArray *rows;
+
+	/* These are for the receiver to set. */
+	double meter_watts;
+	const char *workload;
+	guint run;
 };
+
+double window_util_pct(const struct window *window);
+double window_khz(const struct window *window);
+void window_free(void *window);
 
 /* The module's windows, one by one. */
 typedef struct stream {
@@ -26,19 +36,20 @@ typedef struct stream {
 	struct link *prompter;
 	gint64 due_us;
 	guint window_ms;
-	bool arrived;
-	struct window window;
+	const GArray *events;
+	struct window *arrived;
 } Stream;
 
 /* What to count besides the model's needs. */
 struct recording {
 	GArray *events;
 	GArray *grid_khz;
+	GArray *domains;
 	guint window_ms;
 };
 
 struct stream *stream_open(const struct recording *recording, GError **error);
-bool stream_wait(struct stream *stream, int timeout_ms, GError **error);
+bool stream_wait(struct stream *stream, int timeout_ms, struct window **window, GError **error);
 void stream_close(struct stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_close)
 

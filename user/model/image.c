@@ -254,6 +254,7 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 	g_autoptr(GByteArray) image = g_byte_array_new();
 	struct builder b = { model, { KWATT_IMAGE_MAGIC, .window_ms = model->window_ms }, { 0 }, { 0 } };
 	double error_pct = model_error_pct(model);
+	struct kwatt_provenance provenance;
 	struct kwatt_tables tables;
 	const char *reason;
 	bool ok;
@@ -264,6 +265,9 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 		return NULL;
 	}
 	b.header.error_ppm = isnan(error_pct) ? KWATT_UNCALIBRATED : fmin(rint(error_pct * 1e4), 4e9);
+	b.header.flags = KWATT_HAS_PROVENANCE | (model->other_hardware ? KWATT_OTHER_HARDWARE : 0);
+	copy_text(provenance.hardware, sizeof(provenance.hardware), model->hardware);
+	copy_text(provenance.meter_scope, sizeof(provenance.meter_scope), model->meter_scope);
 	copy_text(b.header.name, sizeof(b.header.name), model->name);
 	copy_text(b.header.origin, sizeof(b.header.origin), model->origin);
 	for (int table = 0; table < KWATT_NR_TABLES; table++)
@@ -276,6 +280,7 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 		g_byte_array_append(image, b.tables[table]->data, b.tables[table]->len);
 		g_byte_array_unref(b.tables[table]);
 	}
+	g_byte_array_append(image, (void *)&provenance, sizeof(provenance));
 	reason = ok ? kwatt_open_image(&tables, image->data, image->len) : NULL;
 	if (reason)
 		ok = fail(error, "%s", reason);
@@ -344,6 +349,8 @@ struct model *model_from_image(const struct kwatt_tables *m)
 {
 	struct model *model = model_new(m->image->name, m->image->origin);
 
+	model->hardware = m->provenance->hardware[0] ? g_strdup(m->provenance->hardware) : NULL;
+	model->meter_scope = m->provenance->meter_scope[0] ? g_strdup(m->provenance->meter_scope) : NULL;
 	model->window_ms = m->image->window_ms;
 	if (m->image->error_ppm != KWATT_UNCALIBRATED)
 		model->unseen_error_pct = m->image->error_ppm / 1e4;

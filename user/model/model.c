@@ -83,6 +83,8 @@ void model_free(struct model *model)
 {
 	g_free(model->name);
 	g_free(model->origin);
+	g_free(model->hardware);
+	g_free(model->meter_scope);
 	g_array_unref(model->features);
 	g_array_unref(model->domains);
 	g_array_unref(model->components);

@@ -7,6 +7,8 @@
 
 #include "fail.h"
 
+#define MODEL_SAVED_PATH "/var/lib/kwatt/model.json"
+
 /* A model in floating point and natural units. docs/model.md explains each field. */
 
 struct feature {
@@ -71,6 +73,9 @@ struct domain {
 typedef struct model {
 	char *name;
 	char *origin;
+	char *hardware;		/* these two are NULL where they are not known */
+	char *meter_scope;
+	bool other_hardware;	/* it is being loaded by force; never stored */
 	guint window_ms;
 	double seen_error_pct;	/* NaN where it was not measured */
 	double unseen_error_pct;

@@ -236,20 +236,23 @@ static bool read_model(struct cursor *at, json_t *json, GError **error)
 {
 	json_t *errors = NULL, *features = NULL, *domains = NULL, *components;
 	json_int_t version = json_integer_value(json_object_get(json, "kwatt_model"));
-	const char *name, *origin = "written by hand", *note;
+	const char *name, *origin = "written by hand", *note, *hardware = NULL, *meter_scope = NULL;
 	int window_ms = KWATT_MAX_WINDOW_MS;
 
 	if (version < 1)
 		return fail(error, "not a kwatt model: it has no \"kwatt_model\" version");
 	if (version > MODEL_FORMAT_VERSION)
 		return fail(error, "format version %lld needs a newer kwatt", version);
-	if (!unpack(json, error, "{s:I s:s s?s s?s s?i s?o s?o s?o s:o}", "kwatt_model", &version,
-		    "name", &name, "origin", &origin, "note", &note, "window_ms", &window_ms,
+	if (!unpack(json, error, "{s:I s:s s?s s?s s?s s?s s?i s?o s?o s?o s:o}", "kwatt_model", &version,
+		    "name", &name, "origin", &origin, "note", &note, "hardware", &hardware,
+		    "meter_scope", &meter_scope, "window_ms", &window_ms,
 		    "held_out_error_pct", &errors, "features", &features, "domains", &domains,
 		    "components", &components))
 		return false;
 
 	at->model = model_new(name, origin);
+	at->model->hardware = g_strdup(hardware);
+	at->model->meter_scope = g_strdup(meter_scope);
 	at->model->window_ms = window_ms;
 	if (errors && !unpack(errors, error, "{s?F s?F}", "seen", &at->model->seen_error_pct,
 			      "unseen", &at->model->unseen_error_pct))

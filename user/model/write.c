@@ -111,9 +111,10 @@ char *model_to_json(const struct model *model)
 	for_each_item(component, component, model->components)
 		json_array_append_new(components, component_json(model, component));
 
-	return json_to_text(json_pack("{s:i s:s s:s s:i s:{s:o* s:o*} s:o s:o s:o}",
+	return json_to_text(json_pack("{s:i s:s s:s s:s* s:s* s:i s:{s:o* s:o*} s:o s:o s:o}",
 				      "kwatt_model", MODEL_FORMAT_VERSION, "name", model->name,
-				      "origin", model->origin, "window_ms", model->window_ms,
+				      "origin", model->origin, "hardware", model->hardware,
+				      "meter_scope", model->meter_scope, "window_ms", model->window_ms,
 				      "held_out_error_pct", "seen", percent(model->seen_error_pct),
 				      "unseen", percent(model->unseen_error_pct),
 				      "features", features, "domains", domains,

@@ -265,3 +265,22 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 	}
 	return parse_any_number(csv_cut_cell(rest, separator), value);
 }
+
+/* ISO 8601, also with slashes, no seconds, no day, or " UTC". With no zone it is in UTC, or else local. */
+bool csv_parse_date(struct text cell, bool utc, double *seconds)
+{
+	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
+	g_autoptr(GString) text = g_string_new(spelling);
+	g_autoptr(GTimeZone) zone = utc ? g_time_zone_new_utc() : g_time_zone_new_local();
+	g_autoptr(GDateTime) date = NULL;
+
+	g_string_replace(text, " UTC", "Z", 1);
+	g_string_replace(text, " +", "+", 1);
+	if (text->len > 2 && text->str[2] == ':')
+		g_string_prepend(text, "1970-01-01 ");
+	date = g_date_time_new_from_iso8601(text->str, zone) ?:
+	       g_date_time_new_from_iso8601(g_string_append(text, ":00")->str, zone);
+	if (date)
+		*seconds = g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
+	return date;
+}

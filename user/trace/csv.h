@@ -49,6 +49,7 @@ void csv_close(struct csv *csv);
 char csv_guess_separator(struct text record);
 struct text csv_cut_cell(struct text *rest, char separator);
 enum number_kind csv_cut_number(struct text *rest, char separator, double *value);
+bool csv_parse_date(struct text cell, bool utc, double *seconds);
 char *csv_cell_string(struct text cell);
 char *csv_quote(const char *text);
 

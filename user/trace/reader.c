@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "progress.h"
+#include "trace/adopt.h"
 #include "trace/csv.h"
 #include "trace/history.h"
 
@@ -13,7 +14,7 @@
 #define TEXT_WINDOW	NR_LABELS
 #define NR_TEXTS	(NR_LABELS + 1)
 
-enum role { ROLE_IGNORED, ROLE_NUMBER, ROLE_TIME, ROLE_TEXT };
+enum role { ROLE_IGNORED, ROLE_NUMBER, ROLE_TEXT, ROLE_MAYBE_TIME, ROLE_TIME };
 
 /* The first cell of some kind, for a message. */
 struct sighting {
@@ -25,6 +26,7 @@ struct field {
 	enum role role;
 	int text;		/* a label, or TEXT_WINDOW */
 	struct column *column;
+	bool has_dates;
 	size_t count[NUMBER_KINDS];
 	struct sighting first[NUMBER_KINDS];
 };
@@ -34,6 +36,7 @@ struct reader {
 	struct csv csv;
 	char separator;
 	GString *header;
+	GHashTable *names;
 	struct field *fields;
 	size_t nr_fields;
 	size_t nr_named;	/* up to the last field with a name */
@@ -79,40 +82,31 @@ static size_t find_header(const struct csv_record *records, size_t count)
 	return 0;
 }
 
-static struct column *find_or_add_column(struct trace *trace, const char *name)
-{
-	struct column *column = trace_column(trace, name);
-
-	if (column)
-		return column;
-	column = g_new(struct column, 1);
-	column->name = g_strdup(name);
-	column->values = g_new(double, trace->nr_rows);
-	for (size_t row = 0; row < trace->nr_rows; row++)
-		column->values[row] = NAN;
-	g_ptr_array_add(trace->columns, column);
-	return column;
-}
-
 static void assign_field(struct reader *r, struct field *field, const char *name)
 {
-	for (int text = 0; text < NR_TEXTS; text++) {
-		if (strcmp(name, text == TEXT_WINDOW ? "window" : label_names[text]))
-			continue;
-		field->role = ROLE_TEXT;
-		field->text = text;
-		r->has_text[text] = true;
-		if (text < NR_LABELS && !r->trace->labels[text].of_row)
-			r->trace->labels[text].of_row = g_new0(guint32, r->trace->nr_rows + 1);
+	g_autofree char *given = adopt_given_name(r->trace, name);
+	int text = trace_find_label(given ?: name);
+
+	if (text < 0) {
+		field->role = !strcmp(name, "time_s") ? ROLE_TIME :
+			      adopt_may_be_time(r->trace, name) ? ROLE_MAYBE_TIME : ROLE_NUMBER;
+		field->column = trace_add_column(r->trace, name);
 		return;
 	}
-	field->role = strcmp(name, "time_s") ? ROLE_NUMBER : ROLE_TIME;
-	field->column = find_or_add_column(r->trace, name);
+	/* Of two columns for one label, the user's choice wins. */
+	for (struct field *other = r->fields; other < field; other++) {
+		if (other->role == ROLE_TEXT && other->text == text && !given)
+			return;
+	}
+	field->role = ROLE_TEXT;
+	field->text = text;
+	r->has_text[text] = true;
+	if (text < NR_LABELS && !r->trace->labels[text].of_row)
+		r->trace->labels[text].of_row = g_new0(guint32, r->trace->nr_rows + 1);
 }
 
 static bool read_header(struct reader *r, const struct csv_record *record, GError **error)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct text rest = record->text;
 	struct shape shape;
 
@@ -131,7 +125,7 @@ static bool read_header(struct reader *r, const struct csv_record *record, GErro
 		g_autofree char *spelling = csv_cell_string(csv_cut_cell(&rest, r->separator));
 		char *name = history_free_name(spelling);
 
-		if (!g_hash_table_add(seen, name) && name[0])
+		if (!g_hash_table_add(r->names, name) && name[0])
 			return fail(error, "%s:%zu: two columns are named '%s'", r->csv.path,
 				    record->line, name);
 		if (name[0]) {
@@ -140,20 +134,6 @@ static bool read_header(struct reader *r, const struct csv_record *record, GErro
 		}
 	}
 	return true;
-}
-
-static enum number_kind parse_date(struct text cell, double *seconds)
-{
-	g_autofree char *text = g_strdelimit(csv_cell_string(cell), "/", '-');
-	g_autofree char *with_seconds = g_strconcat(text, ":00", NULL);
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, utc) ?:
-				    g_date_time_new_from_iso8601(with_seconds, utc);
-
-	if (!date)
-		return NUMBER_TEXT;
-	*seconds = g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
-	return NUMBER_PLAIN;
 }
 
 static void note_sighting(struct sighting *first, size_t line, struct text text)
@@ -187,9 +167,12 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 			continue;
 		}
 		kind = csv_cut_number(&rest, r->separator, &field->column->values[row]);
-		if (kind == NUMBER_TEXT && field->role == ROLE_TIME) {
+		if (kind == NUMBER_TEXT && field->role >= ROLE_MAYBE_TIME) {
 			rest = before;
-			kind = parse_date(csv_cut_cell(&rest, r->separator), &field->column->values[row]);
+			if (csv_parse_date(csv_cut_cell(&rest, r->separator), true, &field->column->values[row]))
+				kind = NUMBER_PLAIN;
+#pragma omp atomic write
+			field->has_dates = true;
 		}
 		if (!counts[i][kind]++)
 			note_sighting(&field->first[kind], record->line,
@@ -199,10 +182,10 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 		note_sighting(&r->ragged, record->line, record->text);
 }
 
-static guint32 intern(struct labels *labels, struct text cell)
+static guint32 intern(struct labels *labels, struct text cell, bool keep_case)
 {
 	g_autofree char *spelling = csv_cell_string(cell);
-	char *name = trace_label_name(spelling);
+	char *name = keep_case ? g_strdup(spelling) : trace_label_name(spelling);
 	void *id;
 
 	if (g_hash_table_lookup_extended(labels->ids, name, NULL, &id)) {
@@ -240,8 +223,8 @@ static void label_row(struct reader *r, size_t row, const struct text *texts)
 		} else if (repeats(&r->previous[label], texts[label])) {
 			of_row[row] = of_row[row - 1];
 		} else {
-			of_row[row] = intern(&trace->labels[label], texts[label]);
-			same_window &= label == LABEL_COMPONENT;
+			of_row[row] = intern(&trace->labels[label], texts[label], label == LABEL_HARDWARE);
+			same_window &= label >= LABEL_COMPONENT;
 		}
 	}
 	if (!same_window)
@@ -321,9 +304,17 @@ static bool check_text(struct reader *r, struct field *field, GError **error)
 
 	for (int kind = 0; kind < NUMBER_MISSING; kind++)
 		numbers += field->count[kind];
+	if (field->role == ROLE_MAYBE_TIME && field->has_dates)
+		adopt_hide(r->trace, name);
 	if (!text->text)
 		return true;
-	if (field->role == ROLE_TIME)
+	if (field->role == ROLE_MAYBE_TIME && !numbers) {
+		g_ptr_array_add(r->trace->notes,
+				g_strdup_printf("%s:%zu: left out %s, as '%s' is not like 2024-05-31 14:00:00", r->csv.path,
+						text->line, name, text->text));
+		return true;
+	}
+	if (field->role >= ROLE_MAYBE_TIME)
 		return fail_cell(r, field, NUMBER_TEXT,
 				 "which is neither seconds nor a date like 2024-05-31 14:00:00", error);
 	if (numbers || g_str_has_prefix(name, "watts") || !strcmp(name, "freq_khz") ||
@@ -399,7 +390,7 @@ static bool read_file(struct reader *r, GError **error)
 	}
 	if (r->trace->nr_rows == first_row)
 		return fail(error, "%s: no rows of data", r->csv.path);
-	return check_fields(r, error);
+	return check_fields(r, error) && adopt_columns(r->trace, r->names, error);
 }
 
 static void drop_empty_columns(struct trace *trace)
@@ -418,7 +409,7 @@ static void drop_empty_columns(struct trace *trace)
 bool trace_append_file(struct trace *trace, const char *path, GError **error)
 {
 	struct trace_file file = { g_strdup(path), trace->nr_rows };
-	struct reader r = { .trace = trace };
+	struct reader r = { .trace = trace, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	bool ok;
 
 	g_array_append_val(trace->files, file);
@@ -436,6 +427,7 @@ bool trace_append_file(struct trace *trace, const char *path, GError **error)
 		g_string_free(r.header, true);
 	g_free(r.ragged.text);
 	g_free(r.fields);
+	g_hash_table_unref(r.names);
 	csv_close(&r.csv);
 	return ok;
 }

@@ -9,7 +9,9 @@
 #define SPACING_SAMPLES	1000
 #define LEAST_KHZ	10000
 
-const char *const label_names[NR_LABELS] = { "machine", "workload", "run", "component" };
+const char *const label_names[NR_LABELS] = {
+	"machine", "workload", "run", "meter_scope", "recorded_on", "component", "component_cpus"
+};
 
 void column_free(void *data)
 {
@@ -28,6 +30,8 @@ static struct trace *trace_new(void)
 	trace->columns = g_ptr_array_new_with_free_func(column_free);
 	trace->features = g_ptr_array_new();
 	trace->parts = g_ptr_array_new();
+	trace->hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	trace->notes = g_ptr_array_new_with_free_func(g_free);
 	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++) {
 		l->names = g_ptr_array_new_with_free_func(g_free);
 		l->ids = g_hash_table_new(g_str_hash, g_str_equal);
@@ -50,6 +54,8 @@ void trace_free(struct trace *trace)
 	g_ptr_array_unref(trace->columns);
 	g_ptr_array_unref(trace->features);
 	g_ptr_array_unref(trace->parts);
+	g_hash_table_unref(trace->hidden);
+	g_ptr_array_unref(trace->notes);
 	g_free(trace->window_start);
 	g_free(trace->continues);
 	g_free(trace->line);
@@ -84,6 +90,32 @@ struct column *trace_column(const struct trace *trace, const char *name)
 	return NULL;
 }
 
+/* Finds the column, or adds it with every value missing. */
+struct column *trace_add_column(struct trace *trace, const char *name)
+{
+	struct column *column = trace_column(trace, name);
+
+	if (column)
+		return column;
+	column = g_new(struct column, 1);
+	column->name = g_strdup(name);
+	column->values = g_new(double, trace->nr_rows);
+	for (size_t row = 0; row < trace->nr_rows; row++)
+		column->values[row] = NAN;
+	g_ptr_array_add(trace->columns, column);
+	return column;
+}
+
+/* An enum label, NR_LABELS for the window column, or -1. */
+int trace_find_label(const char *name)
+{
+	for (int label = 0; label < NR_LABELS; label++) {
+		if (!strcmp(name, label_names[label]))
+			return label;
+	}
+	return strcmp(name, "window") ? -1 : NR_LABELS;
+}
+
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row)
 {
 	const struct trace_file *file = &g_array_index(trace->files, struct trace_file,
@@ -108,7 +140,8 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 bool trace_require_watts(const struct trace *trace, GError **error)
 {
 	return trace->watts ||
-	       fail(error, "%s: no column 'watts' with the measured power", trace_file_of(trace, 0)->path);
+	       fail(error, "%s: no column 'watts' with the measured power: name it with --target HEADER",
+		    trace_file_of(trace, 0)->path);
 }
 
 static bool check_range(const struct trace *trace, const struct column *column, double low,
@@ -158,7 +191,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 			*reserved[r].values = column->values;
 			if (!check_range(trace, column, reserved[r].low, reserved[r].high, error))
 				return false;
-		} else if (strcmp(column->name, "watts_estimate")) {
+		} else if (strcmp(column->name, "watts_estimate") && !g_hash_table_contains(trace->hidden, column->name)) {
 			g_ptr_array_add(is_part ? trace->parts : trace->features, column);
 		}
 	}
@@ -229,11 +262,15 @@ static void link_windows(struct trace *trace)
 	}
 }
 
-/* Reads the files one after another, matching their columns by name. "-" is standard input. */
-struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error)
+/*
+ * Reads the files one after another, matching their columns by name. "-" is
+ * standard input. @renames is NULL, or a list of NAME=HEADER.
+ */
+struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renames, GError **error)
 {
 	g_autoptr(Trace) trace = trace_new();
 
+	trace->renames = renames;
 	for (size_t i = 0; i < nr_paths; i++) {
 		if (!trace_append_file(trace, paths[i], error))
 			return NULL;

@@ -18,7 +18,16 @@ typedef struct column {
 void column_free(void *column);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Column, column_free)
 
-enum label { LABEL_MACHINE, LABEL_WORKLOAD, LABEL_RUN, LABEL_COMPONENT, NR_LABELS };
+enum label {
+	LABEL_MACHINE,
+	LABEL_WORKLOAD,
+	LABEL_RUN,
+	LABEL_METER_SCOPE,
+	LABEL_HARDWARE,		/* this one keeps its letter case */
+	LABEL_COMPONENT,	/* these two vary within a window */
+	LABEL_CPUS,
+	NR_LABELS
+};
 
 struct labels {
 	GPtrArray *names;	/* the first is "", for rows that have none */
@@ -47,7 +56,10 @@ typedef struct trace {
 	guint32 *line;
 	GArray *files;
 	GPtrArray *columns;	/* all the numeric ones */
+	GHashTable *hidden;	/* the names of those that only stand for another */
 	struct labels labels[NR_LABELS];
+	char *const *renames;	/* while it is being read */
+	GPtrArray *notes;	/* what reading it has assumed */
 
 	/* These point into @columns. A reserved column that is absent is NULL. */
 	GPtrArray *features;
@@ -57,11 +69,12 @@ typedef struct trace {
 
 extern const char *const label_names[NR_LABELS];
 
-struct trace *trace_read(char *const *paths, size_t nr_paths, GError **error);
+struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renames, GError **error);
 void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
 struct column *trace_column(const struct trace *trace, const char *name);
+int trace_find_label(const char *name);
 char *trace_label_name(const char *spelling);
 char *trace_column_name(const char *spelling);
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
@@ -71,6 +84,7 @@ bool trace_require_watts(const struct trace *trace, GError **error);
 int compare_doubles(const void *a, const void *b);
 
 /* Only for trace_read(). */
+struct column *trace_add_column(struct trace *trace, const char *name);
 bool trace_append_file(struct trace *trace, const char *path, GError **error);
 
 static inline guint32 trace_label(const struct trace *trace, enum label label, size_t row)

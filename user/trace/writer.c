@@ -13,6 +13,11 @@
 #include "trace/trace.h"
 #include "trace/writer.h"
 
+static double epoch_s(void)
+{
+	return (g_get_real_time() - g_get_monotonic_time()) / 1e6;
+}
+
 bool trace_writer_open(struct trace_writer *w, GError **error)
 {
 	if (output_is_stream(w->path)) {
@@ -24,87 +29,173 @@ bool trace_writer_open(struct trace_writer *w, GError **error)
 	return w->file || fail_errno(error, w->path);
 }
 
-static void put_text(const struct trace_writer *w, const char *text)
+/*
+ * Opens a resumable trace. The rows of an earlier attempt stay, unless it starts
+ * @afresh, but for the last run's, which may be cut short. That run is *@run, or 0.
+ */
+bool trace_writer_resume(struct trace_writer *w, bool afresh, guint *run, GError **error)
+{
+	g_autofree char *line = NULL;
+	off_t run_start = 0;
+	size_t room;
+
+	*run = 0;
+	w->partial_path = g_strconcat(w->path, ".partial", NULL);
+	w->file = fdopen(open(w->partial_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), "r+");
+	if (!w->file)
+		return fail_errno(error, w->partial_path);
+	for (off_t start = 0; !afresh && getline(&line, &room, w->file) > 0; start = ftello(w->file)) {
+		guint number;
+
+		if (!start)
+			w->header = g_strdup(line);
+		if (sscanf(line, "%*[^,],%*[^,],%u,", &number) == 1 && number > *run && strchr(line, '\n')) {
+			*run = number;
+			run_start = start;
+		}
+	}
+	if (!run_start)
+		g_clear_pointer(&w->header, g_free);
+	return (!fseeko(w->file, run_start, SEEK_SET) && !ftruncate(fileno(w->file), run_start)) ||
+	       fail_errno(error, w->partial_path);
+}
+
+static void put_text(GString *line, const char *text)
 {
 	g_autofree char *cell = csv_quote(text);
 
-	fprintf(w->file, ",%s", cell);
+	g_string_append_printf(line, ",%s", cell);
 }
 
-static void put_number(const struct trace_writer *w, double value)
+static void put_number(GString *line, double value)
 {
 	if (isnan(value))
-		fputc(',', w->file);
+		g_string_append_c(line, ',');
 	else
-		fprintf(w->file, ",%.9g", value);
+		g_string_append_printf(line, ",%.9g", value);
 }
 
-static void put_header(struct trace_writer *w, const struct window *first)
+static char *make_header(struct trace_writer *w, const struct window *first)
 {
+	GString *line = g_string_new("time_s");
+
 	for (guint i = 0; i < first->rows->len; i++) {
-		const struct window_row *row = &g_array_index(first->rows, struct window_row, i);
+		const struct window_row *row = first->rows->pdata[i];
 
 		w->has_khz |= row->khz > 0;
 		w->has_isolated |= !isnan(row->isolated_util_pct);
 	}
-	fprintf(w->file, "time_s%s,window,component,share%s%s", w->workload ? ",workload" : "",
-		w->has_khz ? ",freq_khz" : "", w->metered ? ",watts" : "");
+	g_string_append_printf(line, "%s%s,window,component,share%s%s", first->workload ? ",workload" : "",
+			       w->resumable ? ",run" : "", w->has_khz ? ",freq_khz" : "", w->meter_scope ? ",watts" : "");
 	for (guint i = 0; i < w->events->len; i++)
-		put_text(w, g_array_index(w->events, struct kwatt_event, i).name);
-	fprintf(w->file, "%s," TRACE_SLOTS_COLUMN "\n", w->has_isolated ? "," TRACE_ISOLATED_COLUMN : "");
+		put_text(line, g_array_index(w->events, struct kwatt_event, i).name);
+	g_string_append(line, w->has_isolated ? "," TRACE_ISOLATED_COLUMN "," TRACE_SLOTS_COLUMN : "," TRACE_SLOTS_COLUMN);
+	if (w->domains->len > 1)
+		put_text(line, label_names[LABEL_CPUS]);
+	if (w->meter_scope)
+		put_text(line, label_names[LABEL_METER_SCOPE]);
+	put_text(line, label_names[LABEL_HARDWARE]);
+	return g_string_free(g_string_append_c(line, '\n'), false);
 }
 
-static void put_row(const struct trace_writer *w, const struct window *window,
-		    const struct window_row *row, double watts)
+static const char *cpus_of(const struct trace_writer *w, const struct window_row *row)
 {
-	fprintf(w->file, "%.6f", w->time_s);
-	if (w->workload)
-		put_text(w, w->workload);
-	fprintf(w->file, ",%u", window->sequence);
-	put_text(w, row->domain);
-	put_number(w, row->share);
-	if (w->has_khz)
-		put_number(w, row->khz);
-	if (w->metered)
-		put_number(w, watts);
-	for (guint i = 0; i < w->events->len; i++) {
-		bool is_util = g_array_index(w->events, struct kwatt_event, i).source ==
-			       KWATT_SOURCE_UTIL;
-
-		put_number(w, is_util ? row->util_pct : row->rates[i]);
+	for (guint i = 0; i < w->domains->len; i++) {
+		if (!strcmp(g_array_index(w->domains, struct kwatt_domain, i).name, row->domain))
+			return g_array_index(w->domains, struct kwatt_domain, i).cpus;
 	}
-	if (w->has_isolated)
-		put_number(w, row->isolated_util_pct);
-	fprintf(w->file, ",%u\n", w->pmu_slots);
+	return "";
 }
 
-/* time_s is the window's end. It moves by the kernel's lengths, unless windows were lost. */
-bool trace_writer_add(struct trace_writer *w, const struct window *window, double watts,
-		      GError **error)
+static void put_row(GString *line, const struct trace_writer *w, const struct window *window,
+		    const struct window_row *row)
 {
-	double now_s = g_get_real_time() / 1e6;
+	g_string_append_printf(line, "%.6f", w->epoch_s + window->end_s);
+	if (window->workload)
+		put_text(line, window->workload);
+	if (w->resumable)
+		put_number(line, window->run);
+	g_string_append_printf(line, ",%u", window->sequence);
+	put_text(line, row->domain);
+	put_number(line, row->share);
+	if (w->has_khz)
+		put_number(line, row->khz);
+	if (w->meter_scope)
+		put_number(line, window->meter_watts);
+	for (guint i = 0; i < w->events->len; i++)
+		put_number(line, row->values[i]);
+	if (w->has_isolated)
+		put_number(line, row->isolated_util_pct);
+	put_number(line, w->pmu_slots);
+	if (w->domains->len > 1)
+		put_text(line, cpus_of(w, row));
+	if (w->meter_scope)
+		put_text(line, w->meter_scope);
+	put_text(line, w->hardware);
+	g_string_append_c(line, '\n');
+}
 
-	w->time_s += window->seconds;
-	if (now_s - w->time_s > 1)
-		w->time_s = now_s;
-	if (!w->nr_windows++)
-		put_header(w, window);
+/* time_s is the window's end. It follows the real clock only in jumps, such as a suspend. */
+bool trace_writer_add(const struct window *window, void *writer, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct trace_writer *w = writer;
+
+	if (epoch_s() - w->epoch_s > 1)
+		w->epoch_s = epoch_s();
+	if (!w->nr_windows++) {
+		g_autofree char *header = make_header(w, window);
+
+		if (w->header && strcmp(header, w->header))
+			return fail(error, "%s has other columns than this run: use the same options, or --restart",
+				    w->partial_path);
+		g_string_assign(text, w->header ? "" : header);
+	}
 	for (guint i = 0; i < window->rows->len; i++)
-		put_row(w, window, &g_array_index(window->rows, struct window_row, i), watts);
-	return !fflush(w->file) || fail_errno(error, w->partial_path ?: w->path);
+		put_row(text, w, window, window->rows->pdata[i]);
+	return (fputs(text->str, w->file) >= 0 && !fflush(w->file)) || fail_errno(error, w->partial_path ?: w->path);
+}
+
+/* Starts a new file with @windows. The old one goes only once they are all in it. */
+bool trace_writer_rewrite(struct trace_writer *w, const GPtrArray *windows, GError **error)
+{
+	g_autofree char *old_path = g_steal_pointer(&w->partial_path);
+
+	fclose(w->file);
+	w->nr_windows = 0;
+	if (!trace_writer_open(w, error))
+		return false;
+	for (guint i = 0; i < windows->len; i++) {
+		if (!trace_writer_add(windows->pdata[i], w, error))
+			return false;
+	}
+	unlink(old_path);
+	return true;
 }
 
 /* The trace replaces the target only if it has rows, and all of them were written. */
 bool trace_writer_close(struct trace_writer *w, GError **error)
 {
-	g_autofree char *partial_path = w->partial_path;
-	bool written = !ferror(w->file) && (!partial_path || !fsync(fileno(w->file)));
+	FILE *file = g_steal_pointer(&w->file);
+	bool written = !ferror(file) && (!w->partial_path || !fsync(fileno(file)));
 
-	if (w->file != stdout)
-		written &= !fclose(w->file);
+	if (file != stdout)
+		written &= !fclose(file);
 	if (!written)
-		return fail_errno(error, partial_path ?: w->path);
-	if (partial_path && (w->nr_windows ? rename(partial_path, w->path) : unlink(partial_path)))
-		return fail_errno(error, partial_path);
+		return fail_errno(error, w->partial_path ?: w->path);
+	if (w->partial_path && (w->nr_windows || w->header ? rename(w->partial_path, w->path) : unlink(w->partial_path)))
+		return fail_errno(error, w->partial_path);
 	return true;
+}
+
+/* A trace that has not been closed stays partial. */
+void trace_writer_clear(struct trace_writer *w)
+{
+	if (w->file && w->file != stdout)
+		fclose(w->file);
+	g_clear_pointer(&w->events, g_array_unref);
+	g_clear_pointer(&w->domains, g_array_unref);
+	g_free(w->hardware);
+	g_free(w->header);
+	g_free(w->partial_path);
 }

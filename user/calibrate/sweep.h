@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_SWEEP_H
+#define KWATT_SWEEP_H
+
+#include <uapi/kwatt_image.h>
+
+#include "calibrate/load.h"
+
+struct core_type {
+	GArray *cpus;		/* the online ones */
+	GArray *khz;		/* the P-states to visit; none with no cpufreq */
+};
+
+/* Which load runs where, and at what frequencies, in each step of a calibration. */
+typedef struct sweep {
+	guint nr_types;
+	struct core_type types[KWATT_MAX_COMPONENTS];
+	guint nr_states;
+	guint nr_steps;
+} Sweep;
+
+struct step {
+	struct load load;
+	guint khz[KWATT_MAX_COMPONENTS];	/* for each core type, or 0 */
+};
+
+struct sweep *sweep_new(const GArray *domains, guint most_steps);
+struct step sweep_step(const struct sweep *sweep, guint index);
+struct step sweep_probe(const struct sweep *sweep, bool busy);
+void sweep_free(struct sweep *sweep);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweep, sweep_free)
+
+#endif /* KWATT_SWEEP_H */

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+#include <unistd.h>
+
+#include "calibrate/sweep.h"
+#include "cmd/counting.h"
+#include "cmd/loading.h"
+#include "cmd/metering.h"
+#include "cmd/reading.h"
+#include "cmd/training.h"
+#include "kernel/hardware.h"
+#include "output.h"
+
+#define STEP_WINDOWS	4
+#define FEWEST_STEPS	16
+#define MOST_BUDGET_S	(7 * 24 * 3600)
+/* A person needs this long for each load, and the display the first part of it to settle. */
+#define MANUAL_STEP_S	15
+#define MANUAL_SETTLE_S	3
+
+/* Idle and busy in turn. The lengths differ, so that the pattern fits the meter at only one lag. */
+static const double probe_s[] = { 2, 3, 1, 2, 4, 1, 2, 4, 3 };
+
+static struct training_job job = { .output_path = MODEL_SAVED_PATH };
+static char *trace_path, *temporary_directory = "/var/tmp";
+static double budget_s = 600;
+static gboolean restart;
+
+static gboolean parse_budget(const char *option, const char *text, void *data, GError **error)
+{
+	return cmd_parse_seconds(option, text, &budget_s, error);
+}
+
+static const GOptionEntry options[] = {
+	{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, parse_budget, "How long to take, such as 90s, 10m (the default) or 1h", "TIME" },
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.output_path, "Where to write the model (default " MODEL_SAVED_PATH ")", "MODEL" },
+	{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Where to keep the trace (default: beside the model)", "TRACE" },
+	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: the host's)", "NAME" },
+	{ "temp-dir", 0, 0, G_OPTION_ARG_FILENAME, &temporary_directory, "On the disk to load (default /var/tmp)", "DIRECTORY" },
+	{ "restart", 0, 0, G_OPTION_ARG_NONE, &restart, "Discard an interrupted calibration", NULL },
+	{ 0 }
+};
+
+static char *describe(void)
+{
+	return g_strdup("It runs stress-ng's loads, or else COMMAND again and again, at each of several\n"
+			"frequencies. Run it again after an interruption, and it goes on.\n");
+}
+
+struct calibration {
+	struct link *link;	/* the frequencies are pinned for as long as this is open */
+	struct sweep *sweep;
+	struct follower f;
+	struct trace_writer writer;
+	char **command;
+	struct group *load;
+	double step_s;
+	bool failed[NR_LOAD_KINDS];
+};
+
+static bool pin(struct calibration *c, const struct step *step, GError **error)
+{
+	for (guint t = 0; t < c->sweep->nr_types; t++) {
+		const GArray *cpus = c->sweep->types[t].cpus;
+
+		for (guint i = 0; step->khz[t] && i < cpus->len; i++) {
+			if (!control_pin(c->link, g_array_index(cpus, guint32, i), step->khz[t], error))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* The user's command runs on through the steps, and starts again when it has ended well. */
+static bool keep_command_running(struct calibration *c, GError **error)
+{
+	if (c->load && group_is_running(c->load))
+		return true;
+	if (c->load && !g_spawn_check_wait_status(c->load->status, error))
+		return fail_in(error, "%s: ", c->command[0]);
+	c->load = c->load ?: group_new(NULL, error);
+	return c->load && group_spawn(c->load, c->command, NULL, error);
+}
+
+static bool start_step(struct calibration *c, const struct step *step, GError **error)
+{
+	bool idle = step->load.kind == LOAD_IDLE;
+
+	if (idle || !c->command)
+		g_clear_pointer(&c->load, group_end);
+	if (!pin(c, step, error))
+		return false;
+	if (idle || c->command)
+		return idle || keep_command_running(c, error);
+	c->load = load_start(&step->load, temporary_directory, error);
+	return c->load;
+}
+
+/* Steps end with a window. A load that fails still leaves true rows, only fewer kinds of them. */
+static bool hold(struct calibration *c, const struct step *step, double seconds, GError **error)
+{
+	double until_s = monotonic_s() + seconds - c->f.stream->window_ms / 2e3;
+
+	do {
+		if (!follow_one_window(&c->f, error) || (c->load && c->command && !keep_command_running(c, error)))
+			return false;
+		if (cmd_interrupted)
+			return fail(error, "interrupted");
+	} while (monotonic_s() < until_s);
+	if (c->load && !c->command && !group_is_running(c->load) && !c->failed[step->load.kind]) {
+		c->failed[step->load.kind] = true;
+		cmd_note(LOAD_PROGRAM " could not run the %s load", load_name(&step->load));
+	}
+	return true;
+}
+
+static bool hold_for_number(struct calibration *c, const struct step *step, GError **error)
+{
+	struct meter *meter = c->f.meter;
+	size_t slips = SIZE_MAX;
+
+	if (!hold(c, step, MANUAL_SETTLE_S, error))
+		return false;
+	series_add(meter->series, monotonic_s(), NAN);
+	if (!hold(c, step, (STEP_WINDOWS - 1) * c->f.stream->window_ms / 1e3, error))
+		return false;
+	for (meter->awaits_number = true; meter->awaits_number;) {
+		if (slips != meter->dropped)
+			cmd_note("%s", slips == SIZE_MAX ? "watts on the display?" : "that is no number of watts; again?");
+		slips = meter->dropped;
+		if (!hold(c, step, 0, error))
+			return false;
+	}
+	return true;
+}
+
+static double probing_s(const struct calibration *c)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(probe_s); i++)
+		sum += probe_s[i];
+	return isnan(metering_lag_s) && !c->f.meter->is_manual ? sum : 0;
+}
+
+static bool find_lag(struct calibration *c, GError **error)
+{
+	bool found;
+
+	cmd_note("finding the meter's lag, for %.0f s", probing_s(c));
+	c->f.kept = follow_new_kept();
+	for (size_t i = 0; i < G_N_ELEMENTS(probe_s); i++) {
+		struct step step = sweep_probe(c->sweep, i % 2);
+
+		if (!start_step(c, &step, error) || !hold(c, &step, probe_s[i], error))
+			return false;
+	}
+	found = follow_finish(&c->f, error) && follow_find_lag(&c->f);
+	g_clear_pointer(&c->f.kept, g_ptr_array_unref);
+	if (*error)
+		return false;
+	if (!found && c->f.doubt_s)
+		return fail(error, "%s: the meter is stuck at %g W, whatever the load", c->f.meter->name, c->f.meter->last_watts);
+	if (!found && !c->command)
+		return fail(error, "%s: the meter does not follow this machine's load: stop other work, check that it measures this machine, or give its --lag",
+			    c->f.meter->name);
+	cmd_note(found ? "the meter lags by %.2f s" : "the load is too even to show a lag, so it is taken as %.0f s", c->f.lag_s);
+	return true;
+}
+
+static void show_step(const struct calibration *c, guint index, const struct step *step)
+{
+	guint left_s = (c->sweep->nr_steps - index) * c->step_s;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "step %u of %u, %u:%02u left: %s", index + 1, c->sweep->nr_steps, left_s / 60, left_s % 60,
+			c->command && step->load.kind != LOAD_IDLE ? "the command" : load_name(&step->load));
+	if (!c->command && step->load.kind != LOAD_IDLE)
+		g_string_append_printf(text, " on %d of the CPUs", CPU_COUNT(&step->load.cpus));
+	for (guint t = 0; t < c->sweep->nr_types && step->khz[t]; t++)
+		g_string_append_printf(text, t ? "/%u" : " at %u", step->khz[t] / 1000);
+	cmd_status_line("%s%s", text->str, step->khz[0] ? " MHz" : "");
+}
+
+static bool run_steps(struct calibration *c, guint first, GError **error)
+{
+	/* Steps keep to a timetable, so that slow starts do not add up past the budget. */
+	double start_s = monotonic_s() - first * c->step_s;
+
+	c->f.take = trace_writer_add;
+	c->f.data = &c->writer;
+	for (guint index = first; index < c->sweep->nr_steps; index++) {
+		struct step step = sweep_step(c->sweep, index);
+
+		/* The command is stopped only once, so each P-state's idle step comes first. */
+		if (c->command)
+			step.load.kind = index < c->sweep->nr_states ? LOAD_IDLE : LOAD_MIXED;
+		c->f.workload = c->command ? "command" : load_name(&step.load);
+		c->f.run = index + 1;
+		show_step(c, index, &step);
+		if (!start_step(c, &step, error))
+			return false;
+		if (c->f.meter->is_manual ? !hold_for_number(c, &step, error) :
+		    !hold(c, &step, fmax(start_s + (index + 1) * c->step_s - monotonic_s(), c->step_s / 2), error))
+			return false;
+	}
+	return follow_finish(&c->f, error);
+}
+
+static bool plan_steps(struct calibration *c, GError **error)
+{
+	double sweep_s = budget_s - probing_s(c);
+
+	c->step_s = c->f.meter->is_manual ? MANUAL_STEP_S : STEP_WINDOWS * c->f.stream->window_ms / 1e3;
+	if (sweep_s < FEWEST_STEPS * c->step_s || budget_s > MOST_BUDGET_S)
+		return fail(error, "--budget must be from %.0f s to a week", probing_s(c) + FEWEST_STEPS * c->step_s);
+	c->sweep = sweep_new(c->writer.domains, sweep_s / c->step_s);
+	return true;
+}
+
+static bool measure(struct calibration *c, GError **error)
+{
+	guint run;
+
+	c->f.stream = counting_start(&c->writer, error);
+	if (!c->f.stream || !plan_steps(c, error) || !trace_writer_resume(&c->writer, restart, &run, error))
+		return false;
+	cmd_note("measuring %s power with %s", c->f.meter->scope, c->f.meter->name);
+	if (run)
+		cmd_note("resuming at step %u, from %s", run, c->writer.partial_path);
+	if ((probing_s(c) && !find_lag(c, error)) || !run_steps(c, run ? run - 1 : 0, error)) {
+		if (c->writer.nr_windows || run)
+			cmd_note("the rows so far are in %s, and the same command resumes", c->writer.partial_path);
+		else
+			unlink(c->writer.partial_path);
+		return false;
+	}
+	metering_report(c->f.meter);
+	return trace_writer_close(&c->writer, error);
+}
+
+static bool train_and_load(GError **error)
+{
+	g_autoptr(Trace) trace = reading_trace(&trace_path, 1, error);
+	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, "useful", error) : NULL;
+	g_autoptr(Model) model = NULL;
+
+	job.name = job.name ?: (char *)g_get_host_name();
+	job.event_options = counting_events;
+	fitting.method = method_find(NULL, NULL);
+	model = dataset ? training_run(dataset, &job, error) : NULL;
+	if (!model)
+		return false;
+	printf("files:     %s and %s\n", job.output_path, trace_path);
+	return loading_run(model, error);
+}
+
+/* The recording would have the running model's windows and core types, so that goes, and comes back if this fails. */
+static bool set_model_aside(struct link *link, GBytes **image, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GArray) types = hardware_core_types(counting_core_types, error);
+	struct kwatt_tables m;
+	g_autoptr(GBytes) running = types ? control_read_back(link, &m, &refusal) : NULL;
+
+	if (!running)
+		return types && (refusal->code == ENODATA || fail(error, "%s", refusal->message));
+	if (!counting_core_types && m.image->window_ms == (guint)(counting_window_ms ?: KWATT_MAX_WINDOW_MS) &&
+	    kwatt_count(&m, KWATT_DOMAINS) == types->len && !memcmp(m.domains, types->data, types->len * sizeof(*m.domains)))
+		return true;
+	cmd_note("the running model has other windows or core types, and is unloaded meanwhile");
+	*image = g_steal_pointer(&running);
+	return control_unload(link, error);
+}
+
+static bool check_start(int count, GError **error)
+{
+	g_autofree char *program = g_find_program_in_path(LOAD_PROGRAM);
+	g_autofree char *directory = g_path_get_dirname(job.output_path);
+	size_t stem = strlen(job.output_path) - (g_str_has_suffix(job.output_path, ".json") ? strlen(".json") : 0);
+
+	trace_path = trace_path ?: g_strdup_printf("%.*s.trace.csv", (int)stem, job.output_path);
+	if (output_is_stream(job.output_path) || output_is_stream(trace_path) || !strcmp(trace_path, job.output_path))
+		return fail(error, "the model and the trace must be two files");
+	if (!count && !program)
+		return fail(error, "the loads need " LOAD_PROGRAM ": install it, or give your own after --");
+	if (!strcmp(job.output_path, MODEL_SAVED_PATH))
+		g_mkdir_with_parents(directory, 0755);
+	if (access(directory, W_OK))
+		return fail_errno(error, directory) || (geteuid() && fail_in(error, "this needs root: "));
+	return count || !access(temporary_directory, W_OK) || fail_errno(error, temporary_directory);
+}
+
+static bool run(char **command, int count, GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	struct calibration c = { .command = count ? command : NULL };
+	g_autoptr(GBytes) set_aside = NULL;
+	bool ok;
+
+	counting_os = true;
+	ok = link && check_start(count, error) && metering_start(&c.f, error);
+	cmd_catch_signals();
+	c.link = ok && set_model_aside(link, &set_aside, error) ? link_open(error) : NULL;
+	c.writer = (struct trace_writer){ trace_path, ok ? c.f.meter->scope : NULL, .resumable = true };
+	ok = c.link && measure(&c, error);
+
+	g_clear_pointer(&c.load, group_end);
+	g_clear_pointer(&c.link, link_close);
+	g_clear_pointer(&c.sweep, sweep_free);
+	follow_clear(&c.f);
+	trace_writer_clear(&c.writer);
+	ok = ok && train_and_load(error);
+	if (!ok && set_aside && !control_load(link, set_aside, NULL))
+		cmd_note("the earlier model could not be loaded again");
+	return ok;
+}
+
+const struct command calibrate_command = {
+	"calibrate", "[-- COMMAND...]", "Measure this machine beside a meter, then train and load a model",
+	{ options, metering_entries, counting_entries }, 0, G_MAXINT, run, describe
+};

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+
+#include "cmd/cmd.h"
+#include "import/join.h"
+#include "output.h"
+
+static struct log_options facts;
+static char *output_path, *workload;
+static char **offsets;
+
+static const GOptionEntry options[] = {
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to a file", "TRACE" },
+	{ "workload", 0, 0, G_OPTION_ARG_FILENAME, &workload, "Label the rows, so that training can hold them out", "NAME" },
+	{ "offset", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &offsets, "How far a log's clock is ahead (default: by the load)", "LOG=SECONDS" },
+	{ "fields", 0, 0, G_OPTION_ARG_FILENAME, &facts.fields, "The header, for a log that has none", "NAME;..." },
+	{ "interval", 0, 0, G_OPTION_ARG_DOUBLE, &facts.interval_s, "The time between readings, for a log that has no times", "SECONDS" },
+	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &facts.target, "The column or sensor with the machine's power", "NAME" },
+	{ "all-columns", 0, 0, G_OPTION_ARG_NONE, &facts.all_columns, "Keep what the module cannot count, too", NULL },
+	{ 0 }
+};
+
+static char *describe(void)
+{
+	return g_strdup("A LOG is from perf stat -I (with -x or -j), sadf -d, turbostat or ipmitool, or is\n"
+			"a table with times, such as a meter's. Several logs of one machine are joined.\n");
+}
+
+static bool set_offset(GPtrArray *logs, const char *option, GError **error)
+{
+	const char *equals = strrchr(option, '=');
+	g_autofree char *path = equals ? g_strndup(option, equals - option) : NULL;
+	char *end = NULL;
+	double seconds = equals ? g_ascii_strtod(equals + 1, &end) : NAN;
+
+	for (guint i = 0; isfinite(seconds) && end > equals + 1 && !*end && i < logs->len; i++) {
+		struct log *log = logs->pdata[i];
+
+		if (!strcmp(log->path, path)) {
+			log->offset_s = seconds;
+			return true;
+		}
+	}
+	return fail(error, "--offset '%s' is not one of the logs, '=' and seconds", option);
+}
+
+static void show_notes(const GPtrArray *notes)
+{
+	for (guint i = 0; i < notes->len; i++)
+		cmd_note("%s", (char *)notes->pdata[i]);
+}
+
+static bool run(char **paths, int count, GError **error)
+{
+	g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func(log_free);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *text = NULL;
+
+	if (!(facts.interval_s >= 0))
+		return fail(error, "--interval must be positive");
+	if (!output_spares(output_path, paths, count, error))
+		return false;
+	for (int i = 0; i < count; i++) {
+		struct log *log = log_read(paths[i], &facts, error);
+
+		if (!log)
+			return false;
+		log->offset_s = NAN;
+		g_ptr_array_add(logs, log);
+		show_notes(log->notes);
+	}
+	for (char **option = offsets; option && *option; option++) {
+		if (!set_offset(logs, *option, error))
+			return false;
+	}
+	text = logs_align(logs, notes, error) ? logs_join(logs, workload, notes, error) : NULL;
+	show_notes(notes);
+	return text && output_replace(output_path ?: "-", text, error);
+}
+
+const struct command import_command = {
+	"import", "LOG...", "Turn other tools' logs into a trace", { options }, 1, G_MAXINT, run, describe
+};

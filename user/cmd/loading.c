@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What load and calibrate share: from a model to the kernel. */
+
+#include <math.h>
+
+#include "cmd/loading.h"
+#include "kernel/control.h"
+#include "kernel/events.h"
+#include "report/table.h"
+#include "trace/history.h"
+
+/* Stores each NAME=SPEC in the features of that name. Unless @strict, other options pass in silence. */
+bool loading_name_events(struct model *model, char **event_options, bool strict, GError **error)
+{
+	for (char **option = event_options; option && *option; option++) {
+		g_autofree char *name = NULL;
+		const char *spec;
+		bool used = false;
+
+		if (!event_split_option(*option, &name, &spec, error))
+			return false;
+		if (!spec && strict)
+			return fail(error, "--event '%s' is not NAME=SPEC", *option);
+		for_each_item(feature, feature, model->features) {
+			g_autofree char *base = history_base_name(feature->name);
+
+			if (strcmp(base, name))
+				continue;
+			g_free(feature->event);
+			feature->event = g_strdup(spec);
+			used = true;
+		}
+		if (!used && strict)
+			cmd_note("the model does not use '%s'", name);
+	}
+	return true;
+}
+
+static GBytes *make_image(struct model *model, GError **error)
+{
+	struct kwatt_event events[KWATT_MAX_FEATURES], *event = events;
+
+	for_each_item(feature, feature, model->features) {
+		if (!event_resolve(feature->name, feature->event, event++, error))
+			return NULL;
+	}
+	return model_quantise(model, events, error);
+}
+
+bool loading_run(struct model *model, GError **error)
+{
+	g_autoptr(GBytes) image = make_image(model, error);
+	g_autoptr(Link) link = image ? link_open(error) : NULL;
+
+	if (!link || !control_load(link, image, error))
+		return false;
+	if (model->other_hardware || isnan(model_error_pct(model)))
+		printf("loaded %s (uncalibrated%s)\n", printable(model->name),
+		       model->other_hardware ? ": it was made on other hardware" : "");
+	else
+		printf("loaded %s (held-out error %.2f%%)\n", printable(model->name), model_error_pct(model));
+	return true;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_LOADING_H
+#define KWATT_LOADING_H
+
+#include "cmd/cmd.h"
+#include "model/model.h"
+
+bool loading_name_events(struct model *model, char **event_options, bool strict, GError **error);
+bool loading_run(struct model *model, GError **error);
+
+#endif /* KWATT_LOADING_H */

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the commands that read a meter share. */
+
+#include <math.h>
+
+#include "cmd/metering.h"
+
+#define MOST_GIVEN_LAG_S 60
+
+char *metering_choice;
+double metering_lag_s = NAN;
+
+static char *scope;
+
+const GOptionEntry metering_entries[] = {
+	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &metering_choice, "An hwmon chip or file, rapl, psys, battery, ipmi, cmd:COMMAND, a pipe, or manual (default: the best that is found)", "METER" },
+	{ "scope", 0, 0, G_OPTION_ARG_STRING, &scope, "What the meter covers (default: by its kind)", "wall|package" },
+	{ "lag", 0, 0, G_OPTION_ARG_DOUBLE, &metering_lag_s, "How late the meter is (default: measured)", "SECONDS" },
+	{ 0 }
+};
+
+/* Sets the follower's meter and lag. */
+bool metering_start(struct follower *f, GError **error)
+{
+	if (scope && g_ascii_strcasecmp(scope, "wall") && g_ascii_strcasecmp(scope, "package"))
+		return fail(error, "--scope is wall (the whole machine) or package (the CPUs)");
+	if (metering_lag_s < 0 || metering_lag_s > MOST_GIVEN_LAG_S)
+		return fail(error, "--lag must be from 0 to %d seconds", MOST_GIVEN_LAG_S);
+	f->lag_s = fmax(metering_lag_s, 0);
+	f->meter = meter_open(metering_choice, error);
+	if (f->meter && scope)
+		f->meter->scope = g_ascii_strcasecmp(scope, "wall") ? "package" : "wall";
+	return f->meter;
+}
+
+/* Says whether the kept windows' watts have changed. */
+bool metering_remove_lag(struct follower *f)
+{
+	if (!f->meter || !isnan(metering_lag_s) || !follow_find_lag(f) || !f->lag_s)
+		return false;
+	cmd_note("the meter lags by %.2f s, which is removed", f->lag_s);
+	return true;
+}
+
+void metering_report(const struct meter *meter)
+{
+	if (meter->dropped && !meter->is_manual)
+		cmd_note("dropped %zu of the meter's samples, which made no sense", meter->dropped);
+	if (meter_is_coarse(meter))
+		cmd_note("the meter is too coarse: it moves in steps of %g W, and went only from %g W to %g W",
+			 meter->step_uw / 1e6, meter->range_watts[0], meter->range_watts[1]);
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Several logs of one machine as one trace: on one clock, and in the rows of the slowest. */
+
+#include <math.h>
+
+#include "import/join.h"
+#include "meter/series.h"
+#include "trace/trace.h"
+
+/* How far a clock is searched around where it is expected, with a date and without. */
+#define DRIFT_S		120
+#define UNDATED_S	600
+#define TIME_ZONE_S	1800
+/* Counters keep their own rows unless a meter is this much slower. */
+#define SLOWER		1.25
+#define VARIED_PCT	2
+
+/* What shows the load, best first. */
+static const char *const load_columns[] = {
+	"watts", "watts_package", "cpu_util_pct", "cycles", "instructions", "cpu_user_pct", NULL
+};
+
+static const struct log_column *load_of(const struct log *log)
+{
+	for (const char *const *name = load_columns; *name; name++) {
+		if (log_find(log, *name))
+			return log_find(log, *name);
+	}
+	return log->columns->pdata[0];
+}
+
+static GArray *series_of(const struct log *log, const struct log_column *column)
+{
+	GArray *series = series_new();
+
+	for (guint row = 0; row < log->spans->len; row++) {
+		series_add(series, log_span(log, row)->from_s, NAN);
+		series_add(series, log_span(log, row)->to_s, g_array_index(column->values, double, row));
+	}
+	return series;
+}
+
+static bool has_counters(const struct log *log)
+{
+	for (guint i = 0; i < log->columns->len; i++) {
+		const char *name = ((struct log_column *)log->columns->pdata[i])->name;
+
+		if (!g_str_has_prefix(name, "watts") && !g_str_has_prefix(name, "power_"))
+			return true;
+	}
+	return false;
+}
+
+static double start_s(const struct log *log)
+{
+	return log_span(log, 0)->from_s;
+}
+
+static double end_s(const struct log *log)
+{
+	return log_span(log, log->spans->len - 1)->to_s;
+}
+
+/* An idle machine's noise fits some offset by chance. */
+static bool load_varies(const struct log *log)
+{
+	const struct log_column *util = log_find(log, "cpu_util_pct");
+	double least = INFINITY, most = 0;
+
+	for (guint row = 0; util && row < util->values->len; row++) {
+		least = fmin(least, g_array_index(util->values, double, row));
+		most = fmax(most, g_array_index(util->values, double, row));
+	}
+	return !util || most - least >= VARIED_PCT;
+}
+
+/* The reference's load, in stretches that both logs resolve. */
+static GArray *activities_of(const struct log *reference, double period_s)
+{
+	g_autoptr(GArray) series = series_of(reference, load_of(reference));
+	GArray *activities = g_array_new(false, false, sizeof(struct activity));
+	double from_s = start_s(reference);
+
+	for (guint row = 0; row < reference->spans->len; row++) {
+		double to_s = log_span(reference, row)->to_s;
+		struct activity activity = { from_s, to_s, series_mean(series, from_s, to_s) };
+
+		if (to_s - from_s < period_s / SLOWER)
+			continue;
+		if (!isnan(activity.level))
+			g_array_append_val(activities, activity);
+		from_s = to_s;
+	}
+	return activities;
+}
+
+/* Two dates agree, or differ by a time zone. Failing that, the logs were started together. */
+static double estimate_offset_s(const struct log *reference, const struct log *log)
+{
+	g_autoptr(GArray) activities = activities_of(reference, log->period_s);
+	g_autoptr(GArray) series = series_of(log, load_of(log));
+	double together_s = start_s(log) - start_s(reference), zone_s = TIME_ZONE_S * rint(together_s / TIME_ZONE_S);
+	double offset_s = NAN;
+
+	if (!load_varies(reference))
+		return NAN;
+	if (reference->has_date && log->has_date) {
+		offset_s = series_find_offset_s(series, activities, 0, -DRIFT_S, DRIFT_S);
+		if (isnan(offset_s) && zone_s)
+			offset_s = series_find_offset_s(series, activities, zone_s, zone_s - DRIFT_S, zone_s + DRIFT_S);
+	}
+	if (isnan(offset_s))
+		offset_s = series_find_offset_s(series, activities, together_s, together_s - UNDATED_S, together_s + UNDATED_S);
+	return offset_s;
+}
+
+/* The first log with counters keeps its clock. */
+bool logs_align(GPtrArray *logs, GPtrArray *notes, GError **error)
+{
+	struct log *reference = logs->pdata[0];
+
+	for (guint i = logs->len; i--;)
+		reference = has_counters(logs->pdata[i]) ? logs->pdata[i] : reference;
+	reference->offset_s = isnan(reference->offset_s) ? 0 : reference->offset_s;
+
+	for (guint i = 0; i < logs->len; i++) {
+		struct log *log = logs->pdata[i];
+		double offset_s = isnan(log->offset_s) ? estimate_offset_s(reference, log) : 0;
+
+		if (!isnan(log->offset_s))
+			continue;
+		log->offset_s = reference->offset_s + (isnan(offset_s) ? 0 : offset_s);
+		if (!isnan(offset_s))
+			g_ptr_array_add(notes, g_strdup_printf("%s: by the load, its clock is %+.2f s from that of %s",
+							       log->path, offset_s, reference->path));
+		else if (log->has_date && reference->has_date && start_s(log) < end_s(reference) && start_s(reference) < end_s(log))
+			g_ptr_array_add(notes, g_strdup_printf("%s: the load does not show an offset from %s, so its clock is taken as it is",
+							       log->path, reference->path));
+		else
+			return fail(error, "%s: its times do not match those of %s, and the load does not show by how much: give --offset %s=SECONDS (%.0f if they started together)",
+				    log->path, reference->path, log->path, start_s(log) - start_s(reference));
+	}
+	return true;
+}
+
+/* The fastest meter gives watts, or else the packages do. Returns its log, and sets *@scope. */
+static const struct log *choose_meter(GPtrArray *logs, GPtrArray *notes, const char **scope)
+{
+	struct log *best = NULL;
+
+	for (int package = 0; package < 2 && !best; package++) {
+		*scope = package ? "package" : "wall";
+		for (guint i = 0; i < logs->len; i++) {
+			struct log *log = logs->pdata[i];
+
+			if (log_find(log, package ? "watts_package" : "watts") && (!best || log->period_s * SLOWER < best->period_s))
+				best = log;
+		}
+	}
+	if (best && !log_find(best, "watts"))
+		log_rename(best, log_find(best, "watts_package"), "watts");
+	for (guint i = 0; i < logs->len; i++) {
+		struct log *log = logs->pdata[i];
+		g_autofree char *name = g_strdup_printf("power_%s", log->format);
+
+		if (log != best && log_find(log, "watts")) {
+			log_rename(log, log_find(log, "watts"), name);
+			g_ptr_array_add(notes, g_strdup_printf("watts is from %s, and that of %s is in %s", best->path, log->path, name));
+		}
+		if (!strcmp(*scope, "package") && log_find(log, "watts_dram"))
+			log_rename(log, log_find(log, "watts_dram"), "power_dram");
+	}
+	return best;
+}
+
+static const struct log *choose_rows(const GPtrArray *logs, const struct log *meter)
+{
+	const struct log *slowest = NULL;
+
+	for (guint i = 0; i < logs->len; i++) {
+		const struct log *log = logs->pdata[i];
+
+		if (has_counters(log) && (!slowest || log->period_s > slowest->period_s * SLOWER))
+			slowest = log;
+	}
+	if (meter && (!slowest || meter->period_s > slowest->period_s * SLOWER))
+		return meter;
+	return slowest ?: logs->pdata[0];
+}
+
+struct source {
+	const struct log *log;
+	const struct log_column *column;
+	GArray *series;		/* NULL in the log that gives the rows */
+};
+
+static void clear_source(void *source)
+{
+	g_clear_pointer(&((struct source *)source)->series, g_array_unref);
+}
+
+static GArray *choose_columns(const GPtrArray *logs, const struct log *base, GPtrArray *notes)
+{
+	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+	GArray *sources = g_array_new(false, false, sizeof(struct source));
+
+	g_array_set_clear_func(sources, clear_source);
+	for (guint i = 0; i < logs->len; i++) {
+		const struct log *log = logs->pdata[i];
+
+		for (guint c = 0; c < log->columns->len; c++) {
+			struct source source = { log, log->columns->pdata[c] };
+
+			if (!g_hash_table_add(taken, source.column->name)) {
+				g_ptr_array_add(notes, g_strdup_printf("%s: left out %s, which an earlier log has", log->path,
+								       source.column->name));
+				continue;
+			}
+			source.series = log == base ? NULL : series_of(log, source.column);
+			g_array_append_val(sources, source);
+		}
+	}
+	return sources;
+}
+
+static void put_text(GString *text, const char *cell)
+{
+	g_autofree char *quoted = cell ? csv_quote(cell) : NULL;
+
+	if (cell)
+		g_string_append_printf(text, ",%s", quoted);
+}
+
+/* Appends the row, and returns whether another log reaches it. */
+static bool put_row(GString *text, const GArray *sources, const struct log *base, guint row)
+{
+	const struct log_span *span = log_span(base, row);
+	bool joined = false;
+
+	g_string_append_printf(text, "%.6f", span->to_s - base->offset_s);
+	for (guint i = 0; i < sources->len; i++) {
+		const struct source *s = &g_array_index(sources, struct source, i);
+		double shift_s = s->log->offset_s - base->offset_s;
+		double value = s->series ? series_mean(s->series, span->from_s + shift_s, span->to_s + shift_s) :
+					   g_array_index(s->column->values, double, row);
+		char digits[G_ASCII_DTOSTR_BUF_SIZE] = "";
+
+		if (!isnan(value))
+			snprintf(digits, sizeof(digits), "%.12g", value);
+		g_string_append(g_string_append_c(text, ','), digits);
+		joined |= s->series && !isnan(value);
+	}
+	return joined;
+}
+
+/* The trace as CSV. A cell that its log does not cover is empty. @workload may be NULL. */
+char *logs_join(GPtrArray *logs, const char *workload, GPtrArray *notes, GError **error)
+{
+	const char *scope;
+	const struct log *meter = choose_meter(logs, notes, &scope), *base = choose_rows(logs, meter);
+	g_autoptr(GArray) sources = choose_columns(logs, base, notes);
+	g_autoptr(GString) text = g_string_new("time_s");
+	bool overlap = logs->len == 1;
+
+	for (guint i = 0; i < sources->len; i++)
+		put_text(text, g_array_index(sources, struct source, i).column->name);
+	put_text(text, workload ? label_names[LABEL_WORKLOAD] : NULL);
+	put_text(text, meter ? label_names[LABEL_METER_SCOPE] : NULL);
+	g_string_append_c(text, '\n');
+	for (guint row = 0; row < base->spans->len; row++) {
+		overlap |= put_row(text, sources, base, row);
+		put_text(text, workload);
+		put_text(text, meter ? scope : NULL);
+		g_string_append_c(text, '\n');
+	}
+	if (overlap)
+		return g_string_free(g_steal_pointer(&text), false);
+	fail(error, "%s: no other log adds a value to its rows: they are of different times, or have the same columns", base->path);
+	return NULL;
+}

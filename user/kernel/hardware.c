@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What kind of machine this is: its CPUs' model and number, and their core types. */
+
+#include <uapi/kwatt_image.h>
+
+#include "kernel/cpus.h"
+#include "kernel/events.h"
+#include "kernel/hardware.h"
+#include "sysfs.h"
+#include "trace/trace.h"
+
+/* Cores of one type differ a little in capacity, where some have a higher turbo. */
+#define SAME_CAPACITY 0.8
+
+/* Adds each value of a field of /proc/cpuinfo once. */
+static void add_distinct(GString *text, char *const *lines, const char *field)
+{
+	for (; *lines; lines++) {
+		const char *value = strstr(*lines, ": ");
+
+		if (value && g_str_has_prefix(*lines, field) && !strstr(text->str, value + 1))
+			g_string_append(text, value + 1);
+	}
+}
+
+/* Such as "8 x AMD EPYC 7763". An ARM CPU has no name, but a maker's and a part's number. */
+char *hardware_name(void)
+{
+	g_autofree char *cpuinfo = sysfs_read("/proc", "cpuinfo");
+	g_auto(GStrv) lines = g_strsplit(cpuinfo ?: "", "\n", -1);
+	g_autoptr(GString) model = g_string_new(NULL);
+
+	add_distinct(model, lines, "model name");
+	if (!model->len) {
+		g_string_assign(model, " ARM");
+		add_distinct(model, lines, "CPU implementer");
+		add_distinct(model, lines, "CPU part");
+	}
+	while (g_string_replace(model, "  ", " ", 0))
+		;
+	return g_strdup_printf("%u x%s", cpus_count("present"), g_strchomp(model->str));
+}
+
+bool hardware_is_among(const char *name, const char *names)
+{
+	g_auto(GStrv) each = g_strsplit(names, HARDWARE_SEPARATOR, -1);
+
+	for (char **other = each; *other; other++) {
+		if (!g_ascii_strcasecmp(*other, name))
+			return true;
+	}
+	return false;
+}
+
+static void add_type(GArray *types, const char *name, const char *cpus)
+{
+	struct kwatt_domain type = { 0 };
+
+	g_strlcpy(type.name, name, sizeof(type.name));
+	g_strlcpy(type.cpus, cpus, sizeof(type.cpus));
+	g_array_append_val(types, type);
+}
+
+/* A core type's PMU lists its CPUs. */
+static void add_types_by_pmu(GArray *types)
+{
+	g_auto(GStrv) files = sysfs_glob(PMUS "/*/cpus");
+
+	for (char **file = files; *file; file++) {
+		g_autofree char *pmu = g_path_get_dirname(*file);
+		g_autofree char *cpus = sysfs_read(*file, NULL);
+
+		if (cpus && cpus[0])
+			add_type(types, pmu + sizeof(PMUS), cpus);
+	}
+}
+
+static double capacity_of(guint cpu)
+{
+	g_autofree char *directory = g_strdup_printf(CPUS "/cpu%u", cpu);
+
+	return sysfs_number(directory, "cpu_capacity");
+}
+
+static void add_types_by_capacity(GArray *types)
+{
+	g_autoptr(GArray) left = cpus_in("present");
+
+	while (left->len) {
+		double capacity = capacity_of(g_array_index(left, guint32, 0));
+		g_autoptr(GArray) alike = g_array_new(false, false, sizeof(guint32));
+		g_autofree char *name = g_strdup_printf("capacity_%.0f", capacity);
+		g_autofree char *list = NULL;
+
+		for (guint i = left->len; i--;) {
+			double ratio = capacity_of(g_array_index(left, guint32, i)) / capacity;
+
+			if (ratio < SAME_CAPACITY || ratio > 1 / SAME_CAPACITY)
+				continue;
+			g_array_prepend_val(alike, g_array_index(left, guint32, i));
+			g_array_remove_index(left, i);
+		}
+		list = cpus_format((guint32 *)alike->data, alike->len);
+		add_type(types, name, list);
+	}
+}
+
+static bool add_given_type(GArray *types, const char *option, GError **error)
+{
+	g_auto(GStrv) pair = g_strsplit(option, "=", 2);
+	g_autofree char *name = NULL;
+
+	if (!g_regex_match_simple("^[a-zA-Z0-9_]{1,47}=[0-9][0-9,-]{0,158}$", option, 0, 0))
+		return fail(error, "--cpus '%s' is not a name, '=' and a list such as 0-3,8", option);
+	name = trace_label_name(pair[0]);
+	add_type(types, name, pair[1]);
+	return types->len <= KWATT_MAX_COMPONENTS ||
+	       fail(error, "there may be up to %d core types", KWATT_MAX_COMPONENTS);
+}
+
+/* One struct kwatt_domain or more. @given is NULL, or NAME=LIST for each. */
+GArray *hardware_core_types(char *const *given, GError **error)
+{
+	g_autoptr(GArray) types = g_array_new(false, false, sizeof(struct kwatt_domain));
+
+	for (; given && *given; given++) {
+		if (!add_given_type(types, *given, error))
+			return NULL;
+	}
+	if (given)
+		return g_steal_pointer(&types);
+	add_types_by_pmu(types);
+	if (types->len < 2) {
+		g_array_set_size(types, 0);
+		add_types_by_capacity(types);
+	}
+	if (types->len < 2 || types->len > KWATT_MAX_COMPONENTS) {
+		g_array_set_size(types, 0);
+		add_type(types, "cpu", "");
+	}
+	return g_steal_pointer(&types);
+}

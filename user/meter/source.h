@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Between meter.c and the kinds of meter. */
+#ifndef KWATT_SOURCE_H
+#define KWATT_SOURCE_H
+
+#include "meter/meter.h"
+
+#define METER_POLL_MS 50
+
+struct meter *meter_new(const char *name, const char *scope);
+void meter_note_power(struct meter *meter, double now_s, double watts);
+
+/* counter.c. @range_uj is where the counter wraps, or NaN. */
+void meter_add_counter(struct meter *meter, const char *path, double range_uj, double most_watts);
+
+/* These add what they find to @meters. */
+void hwmon_find_meters(GPtrArray *meters);
+void battery_find_meters(GPtrArray *meters);
+void rapl_find_meters(GPtrArray *meters);
+void ipmi_find_meters(GPtrArray *meters);
+
+struct meter *hwmon_meter(const char *name, const char *path, GError **error);
+struct meter *ipmi_meter(void);
+struct meter *command_meter(const char *command, GError **error);
+struct meter *pipe_meter(const char *path, GError **error);
+struct meter *manual_meter(void);
+
+#endif /* KWATT_SOURCE_H */
