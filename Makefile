@@ -24,7 +24,7 @@ LIBRARY_SOURCES := $(filter-out user/main.c user/cmd/%,$(wildcard user/*.c user/
 GUEST_PROGRAMS := $(call programs,guest,selftests/guest/*.c)
 UNIT_TESTS := $(call programs,unit,selftests/unit/*.c)
 
-.PHONY: user module run check lint bench clean guest-programs test-programs
+.PHONY: user module run check check-long lint bench clean guest-programs test-programs
 .SECONDARY:
 
 user:
@@ -39,6 +39,9 @@ run:
 
 check:
 	@selftests/run $(TESTS)
+
+check-long:
+	@selftests/run --long
 
 lint:
 	@scripts/lint

@@ -96,7 +96,7 @@ linear_model() {
 
 	shift
 	while [ $# -gt 0 ]; do
-		[ "$1" = cpu_util_pct ] && range='[0, 100], "clip": [0, 100]' || range='[0, 1e10], "clip": [0, 1e11]'
+		[ "${1%_pct}" != "$1" ] && range='[0, 100], "clip": [0, 100]' || range='[0, 1e10], "clip": [0, 1e11]'
 		features="$features${features:+,}{\"name\": \"$1\", \"range\": $range}"
 		terms="$terms${terms:+,}{\"coefficient\": $2, \"factors\": [\"$1\"]}"
 		shift 2

@@ -54,7 +54,7 @@ struct group *group_new(const char *scratch_directory, GError **error)
 bool group_spawn(struct group *group, char **argv, int *output, GError **error)
 {
 	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
-			    (output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL);
+			    (output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL) | (group->silent ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
 
 	return g_spawn_async_with_pipes(NULL, argv, NULL, flags, join_group, group, &group->child, NULL, output, NULL,
 					error);
@@ -67,9 +67,15 @@ bool group_is_running(struct group *group)
 	return group->child;
 }
 
-void group_end(struct group *group)
+/* Does not wait, so that a meter can be read meanwhile. */
+void group_ask_to_end(struct group *group)
 {
 	kill(-group->keeper, SIGTERM);
+}
+
+void group_end(struct group *group)
+{
+	group_ask_to_end(group);
 	for (int ms = 0; ms < GRACE_MS && group_is_running(group); ms += 5)
 		g_usleep(5000);
 	if (group->child) {

@@ -8,12 +8,14 @@
 typedef struct group {
 	GPid keeper;
 	int lifeline;
+	bool silent;	/* its standard error goes nowhere */
 	GPid child;	/* 0 once it has ended */
 	int status;	/* and then its wait status */
 } Group;
 
 struct group *group_new(const char *scratch_directory, GError **error);
 bool group_spawn(struct group *group, char **argv, int *output, GError **error);
+void group_ask_to_end(struct group *group);
 bool group_is_running(struct group *group);
 void group_end(struct group *group);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Group, group_end)

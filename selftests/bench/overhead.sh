@@ -29,7 +29,7 @@ make_trace() {
 
 mkdir models
 make_trace instructions,cycles,llc_references,llc_misses >hardware.csv
-make_trace page_faults,context_switches,cpu_migrations,major_faults >software.csv
+make_trace page_faults,context_switches,cpu_migrations,minor_faults >software.csv
 kwatt train hardware.csv --method cwspm --clusters 8 -o models/clustered.json >/dev/null
 kwatt train hardware.csv --no-validate -o models/layered.json >/dev/null
 equal "the largest shape" "$(jq '[.components[0].layers[] | [.. | arrays] | length] | add' models/layered.json)" $((256 * 63))

@@ -24,6 +24,11 @@ spelled() {
 	remarks) sed '1s/$/,remark/; 2,$s/$/,"a, ""b""\nc"/' ;;
 	dates) awk -F, -v OFS=, 'NR > 1 { $1 = sprintf("2024-05-31 14:%02d:%02d", $1 / 60, $1 % 60) } 1' ;;
 	exponents) awk -F, -v OFS=, 'NR > 1 { $5 = sprintf("%.10E", $5) } 1' ;;
+	units) awk -F, -v OFS=, 'NR == 1 { $0 = "Time (ms),Workload,Frequency (MHz),Power (W),Instructions (1/s),noise" }
+		NR > 1 { $1 *= 1000; $3 /= 1000 } 1' ;;
+	other_words) awk -F, -v OFS=, 'NR == 1 { $1 = "Timestamp"; $3 = "CPU freq"; $4 = "power_w" }
+		NR > 1 { $1 = sprintf("2024-05-31T14:%02d:%02dZ", $1 / 60, $1 % 60); $3 /= 1e6 } 1' ;;
+	telltales) awk -F, -v OFS=, '{ print $0, (NR > 1 ? $4 / 12 OFS 12 OFS $4 * NR OFS $4 / 2 : "I (A),Voltage,energy_uj,CPU Power (W)") }' ;;
 	esac
 }
 
@@ -53,7 +58,8 @@ bad_cells_are_named_and_nothing_is_lost() {
 	refused '5s/000000,/000000,-/' "bad.csv:5: watts is -"
 	refused '5s/000000,/.5,/' "bad.csv:5: freq_khz is 2.5, .*GHz"
 	refused '1s/noise/Watts/' "bad.csv:1: two columns are named 'watts'"
-	refused '1s/watts/power/' "no column 'watts'"
+	refused '1s/watts/draw/' "no column 'watts'.*--target"
+	refused '1s/watts/Power (W)/; 1s/noise/power_mw/' "both 'power_.w.' and 'power_mw' could be watts"
 	refused '1d' "bad.csv:1: no header"
 	refused '2,99d' "no rows"
 	refused '4,99d' "only 2 windows"
@@ -62,6 +68,22 @@ bad_cells_are_named_and_nothing_is_lost() {
 	refuses "absent.csv: No such file" kwatt train absent.csv -o model.json
 	refuses "would be overwritten" kwatt train good.csv -o ./good.csv
 	equal "the old model" "$(cat model.json)" old
+}
+
+columns_can_be_named() {
+	mkdir other
+	bent_trace 200 | tee t.csv | awk -F, -v OFS=, 'NR == 1 { $2 = "Benchmark"; $3 = "Clock"; $4 = "Rail 3 (kW)" }
+		NR > 1 { $3 /= 1000; $4 = $4 "e-3" } 1' >other/t.csv
+	train t.csv -o clean.json --method pspm
+	train other/t.csv -o named.json --method pspm --target 'Rail 3 (kW)' --column freq_mhz=clock --column workload=Benchmark
+	cmp clean.json named.json
+	refuses "no column 'absent'" kwatt train t.csv -o model.json --target absent
+}
+
+what_gives_away_the_answer_is_left_out_unless_named() {
+	bent_trace 200 | spelled telltales >t.csv
+	says "give away the answer.*: i_.a., voltage, energy_uj, cpu_power_.w." kwatt train t.csv -o model.json
+	says "features: +i_.a." kwatt train t.csv -o model.json --method gpm --features 'I (A)'
 }
 
 limits_are_enforced() {
@@ -98,10 +120,12 @@ a_long_file_is_read_across_blocks() {
 }
 
 for spelling in crlf cr bom tabs decimal_commas quotes spaces capitals title empty_rows two_headers \
-	trailing_commas label_case a_total no_last_newline remarks dates exponents; do
+	trailing_commas label_case a_total no_last_newline remarks dates exponents units other_words telltales; do
 	run_test gives_the_same_model_with $spelling
 done
 run_test bad_cells_are_named_and_nothing_is_lost
+run_test columns_can_be_named
+run_test what_gives_away_the_answer_is_left_out_unless_named
 run_test limits_are_enforced
 run_test a_missing_value_is_not_zero
 run_test files_join_by_column_name

@@ -95,5 +95,9 @@ struct group *load_start(const struct load *load, const char *temporary_director
 	}
 	argv = command_line(load, scratch);
 	group = group_new(scratch, error);
-	return group && group_spawn(group, argv, NULL, error) ? g_steal_pointer(&group) : NULL;
+	if (!group)
+		return NULL;
+	/* It warns of each worker that is stopped. */
+	group->silent = true;
+	return group_spawn(group, argv, NULL, error) ? g_steal_pointer(&group) : NULL;
 }

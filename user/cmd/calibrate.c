@@ -22,7 +22,7 @@
 /* Idle and busy in turn. The lengths differ, so that the pattern fits the meter at only one lag. */
 static const double probe_s[] = { 2, 3, 1, 2, 4, 1, 2, 4, 3 };
 
-static struct training_job job = { .output_path = MODEL_SAVED_PATH };
+static struct training_job job = { .output_path = MODEL_SAVED_PATH, .name = "calibrated" };
 static char *trace_path, *temporary_directory = "/var/tmp";
 static double budget_s = 600;
 static gboolean restart;
@@ -36,7 +36,7 @@ static const GOptionEntry options[] = {
 	{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, parse_budget, "How long to take, such as 90s, 10m (the default) or 1h", "TIME" },
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.output_path, "Where to write the model (default " MODEL_SAVED_PATH ")", "MODEL" },
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Where to keep the trace (default: beside the model)", "TRACE" },
-	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: the host's)", "NAME" },
+	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: calibrated)", "NAME" },
 	{ "temp-dir", 0, 0, G_OPTION_ARG_FILENAME, &temporary_directory, "On the disk to load (default /var/tmp)", "DIRECTORY" },
 	{ "restart", 0, 0, G_OPTION_ARG_NONE, &restart, "Discard an interrupted calibration", NULL },
 	{ 0 }
@@ -54,7 +54,7 @@ struct calibration {
 	struct follower f;
 	struct trace_writer writer;
 	char **command;
-	struct group *load;
+	struct group *load, *last_load;
 	double step_s;
 	bool failed[NR_LOAD_KINDS];
 };
@@ -87,8 +87,11 @@ static bool start_step(struct calibration *c, const struct step *step, GError **
 {
 	bool idle = step->load.kind == LOAD_IDLE;
 
-	if (idle || !c->command)
-		g_clear_pointer(&c->load, group_end);
+	if (c->load && (idle || !c->command)) {
+		g_clear_pointer(&c->last_load, group_end);
+		c->last_load = g_steal_pointer(&c->load);
+		group_ask_to_end(c->last_load);
+	}
 	if (!pin(c, step, error))
 		return false;
 	if (idle || c->command)
@@ -105,6 +108,8 @@ static bool hold(struct calibration *c, const struct step *step, double seconds,
 	do {
 		if (!follow_one_window(&c->f, error) || (c->load && c->command && !keep_command_running(c, error)))
 			return false;
+		if (c->last_load && !group_is_running(c->last_load))
+			g_clear_pointer(&c->last_load, group_end);
 		if (cmd_interrupted)
 			return fail(error, "interrupted");
 	} while (monotonic_s() < until_s);
@@ -246,8 +251,8 @@ static bool train_and_load(GError **error)
 	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, "useful", error) : NULL;
 	g_autoptr(Model) model = NULL;
 
-	job.name = job.name ?: (char *)g_get_host_name();
 	job.event_options = counting_events;
+	job.rival = method_find("pooled", NULL);
 	fitting.method = method_find(NULL, NULL);
 	model = dataset ? training_run(dataset, &job, error) : NULL;
 	if (!model)
@@ -307,6 +312,7 @@ static bool run(char **command, int count, GError **error)
 	ok = c.link && measure(&c, error);
 
 	g_clear_pointer(&c.load, group_end);
+	g_clear_pointer(&c.last_load, group_end);
 	g_clear_pointer(&c.link, link_close);
 	g_clear_pointer(&c.sweep, sweep_free);
 	follow_clear(&c.f);

@@ -2,6 +2,8 @@
 /* What the commands that read a meter share. */
 
 #include <math.h>
+#include <sched.h>
+#include <sys/resource.h>
 
 #include "cmd/metering.h"
 
@@ -19,6 +21,14 @@ const GOptionEntry metering_entries[] = {
 	{ 0 }
 };
 
+/* A load must not keep us from the meter. Children do not inherit this, and without privilege it does nothing. */
+static void stay_punctual(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER && !getpriority(PRIO_PROCESS, 0) &&
+	    !sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 }))
+		setpriority(PRIO_PROCESS, 0, -10);
+}
+
 /* Sets the follower's meter and lag. */
 bool metering_start(struct follower *f, GError **error)
 {
@@ -26,6 +36,7 @@ bool metering_start(struct follower *f, GError **error)
 		return fail(error, "--scope is wall (the whole machine) or package (the CPUs)");
 	if (metering_lag_s < 0 || metering_lag_s > MOST_GIVEN_LAG_S)
 		return fail(error, "--lag must be from 0 to %d seconds", MOST_GIVEN_LAG_S);
+	stay_punctual();
 	f->lag_s = fmax(metering_lag_s, 0);
 	f->meter = meter_open(metering_choice, error);
 	if (f->meter && scope)

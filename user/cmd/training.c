@@ -82,6 +82,21 @@ static bool measure_error(const struct dataset *dataset, enum split split, doubl
 	return outcomes;
 }
 
+static bool choose_method(const struct dataset *dataset, const struct method *rival, GError **error)
+{
+	const struct method *first = fitting.method;
+	double first_pct, rival_pct;
+
+	if (!measure_error(dataset, SPLIT_UNSEEN, &first_pct, error))
+		return false;
+	fitting.method = rival;
+	if (!measure_error(dataset, SPLIT_UNSEEN, &rival_pct, error))
+		return false;
+	fitting.method = rival_pct < first_pct ? rival : first;
+	fitting.draft = false;
+	return true;
+}
+
 static void print_summary(FILE *out, const struct model *model, const struct dataset *dataset)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -125,6 +140,8 @@ struct model *training_run(const struct dataset *dataset, const struct training_
 		return NULL;
 	}
 	if (!job->accept_idle && !dataset_require_load(dataset, error))
+		return NULL;
+	if (job->rival && !choose_method(dataset, job->rival, error))
 		return NULL;
 	model = train(dataset, dataset->all, &fitting);
 	describe_model(model, dataset, job);

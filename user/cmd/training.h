@@ -13,6 +13,7 @@ struct training_job {
 	int window_ms;
 	gboolean skip_validation;
 	gboolean accept_idle;
+	const struct method *rival;	/* taken instead if it does better on held-out workloads */
 };
 
 struct model *training_run(const struct dataset *dataset, const struct training_job *job, GError **error);

@@ -8,6 +8,8 @@
 #define LEAST_TOLERANCE_PCT	3
 #define UNCALIBRATED_TOLERANCE_PCT 10
 #define FEWEST_WINDOWS		3
+/* Few meters resolve less. */
+#define COMPARED_S		0.9
 
 static double duration_s, tolerance_pct = NAN;
 
@@ -25,7 +27,7 @@ struct comparison {
 
 static struct comparison compare(const GPtrArray *windows)
 {
-	struct comparison c = { 0 };
+	struct comparison c = { 0 }, compared = { 0 };
 
 	for (guint i = 0; i < windows->len; i++) {
 		const struct window *w = windows->pdata[i];
@@ -36,9 +38,13 @@ static struct comparison compare(const GPtrArray *windows)
 		c.seconds += w->seconds;
 		c.model_joules += w->watts * w->seconds;
 		c.meter_joules += w->meter_watts * w->seconds;
-		c.error_pct += 100 * fabs(w->watts / w->meter_watts - 1) * w->seconds;
+		if (c.seconds - compared.seconds < COMPARED_S)
+			continue;
+		c.error_pct += 100 * (c.seconds - compared.seconds) *
+			       fabs((c.model_joules - compared.model_joules) / (c.meter_joules - compared.meter_joules) - 1);
+		compared = c;
 	}
-	c.error_pct /= c.seconds;
+	c.error_pct /= compared.seconds;
 	return c;
 }
 
@@ -48,11 +54,11 @@ static bool judge(const struct follower *f, GError **error)
 	double bias_pct = 100 * (c.model_joules / c.meter_joules - 1);
 	g_autofree char *summary = NULL;
 
-	if (c.windows < FEWEST_WINDOWS)
+	if (c.windows < FEWEST_WINDOWS || isnan(c.error_pct))
 		return fail(error, "only %u windows have both an estimate and a reading: run for longer", c.windows);
-	summary = g_strdup_printf("meter:  %.4g W, by %s\nmodel:  %.4g W (%+.2f%%)\nerror:  %.2f%% in the mean of %u windows; up to %.2f%% passes",
+	summary = g_strdup_printf("meter:  %.4g W, by %s\nmodel:  %.4g W (%+.2f%%)\nerror:  %.2f%% in the mean, second by second, over %.0f s; up to %.2f%% passes",
 				  c.meter_joules / c.seconds, f->meter->name, c.model_joules / c.seconds, bias_pct,
-				  c.error_pct, c.windows, tolerance_pct);
+				  c.error_pct, c.seconds, tolerance_pct);
 	cmd_show(json_pack("{s:i s:o s:o s:o s:o s:o s:o s:b}", "windows", c.windows,
 			   "meter_watts", json_figure(c.meter_joules / c.seconds),
 			   "model_watts", json_figure(c.model_joules / c.seconds), "bias_pct", json_figure(bias_pct),

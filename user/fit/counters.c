@@ -13,6 +13,7 @@
 
 /* A software counter must take this share off the error, beyond what any column would by chance. */
 #define WORTHWHILE	0.2
+#define CLEARLY_BETTER	0.4
 #define MOST_USEFUL	4
 
 struct chooser {
@@ -22,6 +23,7 @@ struct chooser {
 	guint nr_free;
 	guint count;
 	const GArray *events;
+	double margin;		/* by which a newcomer must lower the error */
 };
 
 static void measure_states(struct chooser *c, const struct dataset *offered, struct window_set set)
@@ -90,7 +92,7 @@ static bool improve(struct chooser *c, guint place)
 			continue;
 		c->features[place] = event;
 		error = squared_error(c);
-		if (error < least * (1 - 1e-9)) {
+		if (error < least * (1 - c->margin)) {
 			least = error;
 			best = event;
 		}
@@ -132,8 +134,12 @@ static void choose(struct chooser *c, guint most)
 	}
 }
 
-/* Leaves at most @most hardware events in @features, unless that is negative. */
-void limit_counters(const struct dataset *dataset, struct window_set set, int most, GPtrArray *features)
+/*
+ * Leaves at most @most hardware events in @features, unless that is negative. A few
+ * synthetic loads make many sets look alike, so one may @prefer_first events, the usual ones.
+ */
+void limit_counters(const struct dataset *dataset, struct window_set set, int most, bool prefer_first,
+		    GPtrArray *features)
 {
 	const struct dataset offered = { .trace = dataset->trace, .features = features };
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(guint));
@@ -150,6 +156,9 @@ void limit_counters(const struct dataset *dataset, struct window_set set, int mo
 		return;
 	c.nr_free = c.count;
 	measure_states(&c, &offered, set);
+	for (int i = 0; prefer_first && i < most; i++)
+		chosen[c.count++] = g_array_index(events, guint, i);
+	c.margin = prefer_first ? CLEARLY_BETTER : 1e-9;
 	choose(&c, most);
 	keep_chosen(&c, features);
 }

@@ -5,6 +5,7 @@
 #include "fit/dataset.h"
 
 void keep_useful_counters(const struct dataset *dataset, struct window_set set, GPtrArray *features);
-void limit_counters(const struct dataset *dataset, struct window_set set, int most, GPtrArray *features);
+void limit_counters(const struct dataset *dataset, struct window_set set, int most, bool prefer_first,
+		    GPtrArray *features);
 
 #endif /* KWATT_COUNTERS_H */

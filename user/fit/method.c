@@ -5,6 +5,8 @@
 
 const struct method methods[] = {
 	{ "layered", "robust curves for each P-state, corrected in regions placed by their error" },
+	{ "pooled", "for short sweeps: one rising curve for all P-states and core types",
+	  fit_line, FREQUENCY_IN_COEFFICIENTS },
 	{ "cwspm", "Piga: pwspm with k-means clusters, and a line for each",
 	  fit_clustered, FREQUENCY_AS_STATE, true },
 	{ "gpm", "Piga: one line for all P-states", fit_line, FREQUENCY_IGNORED, true },

@@ -17,7 +17,7 @@ struct fit_options {
 	gboolean linear_disk;
 };
 
-enum frequency_use { FREQUENCY_AS_STATE, FREQUENCY_AS_FEATURE, FREQUENCY_IGNORED };
+enum frequency_use { FREQUENCY_AS_STATE, FREQUENCY_AS_FEATURE, FREQUENCY_IN_COEFFICIENTS, FREQUENCY_IGNORED };
 
 /* Adds the axes and regions of one P-state. */
 typedef void fit_function(const struct samples *samples, const struct fit_options *options,

@@ -36,8 +36,21 @@ static bool is_scatter(const struct pstate_rows *states, const double *weights, 
 	return false;
 }
 
+/* Whether @sum is too light to fit, and the heavier states around it can stand in for it. */
+static bool is_passed_through(const struct pstate_rows *states, const double *weights, struct step sum)
+{
+	double khz = sum.weighted_khz / sum.weight;
+	bool below = false, above = false;
+
+	for (guint s = 0; s < states->count; s++) {
+		below |= states->khz[s] < khz * (1 + 2 * SCATTER_REACH);
+		above |= states->khz[s] > khz * (1 - 2 * SCATTER_REACH);
+	}
+	return below && above && sum.weight < fmin(WINDOWS_PER_STATE, SCATTER_WEIGHT * weights[0]);
+}
+
 /* The heaviest step claims all within @reach, then the next, and so on. False if there are too many. */
-static bool claim_steps(struct pstate_rows *states, const struct step *tally, int reach, guint most)
+static bool claim_steps(struct pstate_rows *states, const struct step *tally, int reach, guint most, bool measured)
 {
 	g_autofree struct step *steps = g_memdup2(tally, NR_STEPS * sizeof(*tally));
 	double weights[KWATT_MAX_PSTATES];
@@ -56,7 +69,8 @@ static bool claim_steps(struct pstate_rows *states, const struct step *tally, in
 			steps[s] = (struct step){ 0 };
 		}
 		/* What was only ever passed through is left to interpolation. */
-		if ((sum.weight < 0.99 && states->count) || is_scatter(states, weights, sum)) {
+		if ((sum.weight < 0.99 && states->count) || is_scatter(states, weights, sum) ||
+		    (measured && is_passed_through(states, weights, sum))) {
 			states->count--;
 			continue;
 		}
@@ -87,7 +101,7 @@ static void choose_frequencies(struct pstate_rows *states, const struct trace *t
 	}
 	for (int reach = NARROWEST_STEPS;
 	     !claim_steps(states, tally, reach,
-			  CLAMP(total / WINDOWS_PER_STATE, FEW_STATES, KWATT_MAX_PSTATES));)
+			  CLAMP(total / WINDOWS_PER_STATE, FEW_STATES, KWATT_MAX_PSTATES), trace->share);)
 		reach += reach / 2;
 	qsort(states->khz, states->count, sizeof(double), compare_doubles);
 }

@@ -163,12 +163,17 @@ static void fit_across_states(const struct training *t, fit_function *fit, struc
 	g_array_remove_index(component->pstates, 0);
 }
 
+static void add_states(const struct training *t, struct component *component)
+{
+	for (guint s = 0; s < t->states[component->domain].count; s++)
+		component_add_pstate(component, t->states[component->domain].khz[s]);
+}
+
 static void fit_each_state(const struct training *t, fit_function *fit, struct component *component)
 {
 	const struct pstate_rows *states = &t->states[component->domain];
 
-	for (guint s = 0; s < states->count; s++)
-		component_add_pstate(component, states->khz[s]);
+	add_states(t, component);
 #pragma omp parallel for schedule(dynamic) if (states->count > 2 && t->set.count > 2000)
 	for (guint s = 0; s < states->count; s++) {
 		g_autoptr(Samples) samples = state_samples(t, component->domain, s, t->rows.nr_features);
@@ -191,11 +196,15 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 			fit_layered(&t->rows, &t->states[domain], t->trace, t->options, t->model, component);
 		else if (use == FREQUENCY_AS_FEATURE)
 			fit_across_states(t, fit, component);
+		else if (use == FREQUENCY_IN_COEFFICIENTS)
+			add_states(t, component);
 		else
 			fit_each_state(t, fit, component);
 	}
 	problem = mixed_problem(t);
-	if (t->mixed && fit)
+	if (use == FREQUENCY_IN_COEFFICIENTS)
+		fit_pooled(&problem);
+	else if (t->mixed && fit)
 		mixed_refit(&problem);
 }
 
@@ -206,7 +215,10 @@ static void own_row_watts(struct training *t)
 	t->rows.y = t->row_watts;
 }
 
-/* The methods need watts for each row. A line for each P-state says how a window's divide. */
+/*
+ * The methods need watts for each row. A line for each P-state says how a window's
+ * divide, but among core types those lines have too much freedom.
+ */
 static void impute_row_watts(struct training *t)
 {
 	struct mixed_problem problem;
@@ -214,7 +226,7 @@ static void impute_row_watts(struct training *t)
 	own_row_watts(t);
 	for (size_t row = 0; row < t->trace->nr_rows; row++)
 		t->row_watts[row] /= t->nr_domains;
-	fit_components(t, fit_line, FREQUENCY_AS_STATE);
+	fit_components(t, fit_line, t->nr_domains > 1 ? FREQUENCY_IN_COEFFICIENTS : FREQUENCY_AS_STATE);
 	problem = mixed_problem(t);
 	mixed_impute(&problem, t->row_watts);
 	g_array_set_size(t->model->components, 0);
@@ -358,7 +370,7 @@ struct model *train(const struct dataset *dataset, struct window_set set,
 
 	if (options->frugal)
 		keep_useful_counters(dataset, set, features);
-	limit_counters(dataset, set, options->most_counters, features);
+	limit_counters(dataset, set, options->most_counters, options->frugal, features);
 	if (!options->method->fit)
 		layered_features(dataset, set, features, derived);
 	if (options->previous_frequency && khz) {

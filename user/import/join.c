@@ -20,13 +20,32 @@ static const char *const load_columns[] = {
 	"watts", "watts_package", "cpu_util_pct", "cycles", "instructions", "cpu_user_pct", NULL
 };
 
+/* The mean square over the squared mean: 1 for a constant. */
+static double unevenness(const struct log_column *column)
+{
+	double sum = 0, squares = 0, count = 0;
+
+	for (guint row = 0; row < column->values->len; row++) {
+		double value = g_array_index(column->values, double, row);
+
+		sum += isnan(value) ? 0 : value;
+		squares += isnan(value) ? 0 : value * value;
+		count += !isnan(value);
+	}
+	return sum ? squares * count / (sum * sum) : 0;
+}
+
 static const struct log_column *load_of(const struct log *log)
 {
+	const struct log_column *best = log->columns->pdata[0];
+
 	for (const char *const *name = load_columns; *name; name++) {
-		if (log_find(log, *name))
+		if (log_find(log, *name) && unevenness(log_find(log, *name)))
 			return log_find(log, *name);
 	}
-	return log->columns->pdata[0];
+	for (guint i = 1; i < log->columns->len; i++)
+		best = unevenness(log->columns->pdata[i]) > unevenness(best) ? log->columns->pdata[i] : best;
+	return best;
 }
 
 static GArray *series_of(const struct log *log, const struct log_column *column)

@@ -6,8 +6,8 @@
 
 #include "meter/source.h"
 
-/* Nothing is assumed about a longer gap between two readings of power. */
-#define MOST_GAP_S	10
+/* Nothing is assumed about a gap between two readings of power that is this many usual ones. */
+#define MOST_GAPS	4
 /* A meter is too coarse with fewer steps than this from idle to full load. */
 #define FEWEST_STEPS	20
 
@@ -44,9 +44,12 @@ static guint64 common_divisor(guint64 a, guint64 b)
 /* Power runs in a straight line from one reading to the next, but a typed one has held all along. */
 void meter_note_power(struct meter *meter, double now_s, double watts)
 {
-	double mean = now_s - series_end_s(meter->series) < MOST_GAP_S ? (watts + meter->last_watts) / 2 : NAN;
+	double gap_s = meter->series->len ? now_s - series_end_s(meter->series) : 0;
+	double mean = gap_s < MOST_GAPS * (meter->usual_gap_s ?: gap_s) ? (watts + meter->last_watts) / 2 : NAN;
 
 	series_add(meter->series, now_s, meter->is_manual ? watts : mean);
+	meter->usual_gap_s = fmax(meter->usual_gap_s + (gap_s - meter->usual_gap_s) / (meter->usual_gap_s ? 8 : 1),
+				  gap_s ? METER_POLL_MS / 1e3 : 0);
 	if (watts != meter->last_watts)
 		meter->changed_s = now_s;
 	meter->last_watts = watts;

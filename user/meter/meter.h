@@ -21,6 +21,7 @@ typedef struct meter {
 	double changed_s;	/* when the reading last differed from the one before */
 	size_t dropped;		/* samples that made no sense */
 	double last_watts;
+	double usual_gap_s;
 	double range_watts[2];
 	guint64 step_uw;	/* every reading so far is a multiple of this */
 

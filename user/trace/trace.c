@@ -155,10 +155,11 @@ static bool check_range(const struct trace *trace, const struct column *column, 
 	return true;
 }
 
+/* A sliver of a window may measure anything, if the CPU was held up in it. */
 static bool check_frequencies(const struct trace *trace, GError **error)
 {
 	for (size_t row = 0; trace->khz && row < trace->nr_rows; row++) {
-		if (trace->khz[row] > 0 && trace->khz[row] < LEAST_KHZ)
+		if (trace->khz[row] > 0 && trace->khz[row] < LEAST_KHZ && trace_share(trace, row) > 0.5)
 			return trace_fail_at(trace, row, error, "freq_khz is %g, which looks like MHz or GHz",
 					     trace->khz[row]);
 	}
