@@ -15,6 +15,7 @@
  */
 
 #include <linux/cpufreq.h>
+#include <linux/jump_label.h>
 #include <linux/sched/clock.h>
 #include <linux/slab.h>
 #include <linux/tick.h>
@@ -35,6 +36,8 @@
 #define WORTH_LEAVING_IDLE_NS (32 * NSEC_PER_MSEC)
 
 static DEFINE_PER_CPU(struct kwatt_cpu __rcu *, running);
+static DEFINE_STATIC_KEY_FALSE(watched);
+static void (*raise_alarm)(void);
 
 static __always_inline struct kwatt_cpu *local_state(void)
 {
@@ -399,6 +402,34 @@ static noinline void call_sampler(struct kwatt_cpu *c)
 		schedule_work(c->plan->work);
 }
 
+/* The slopes may be stale or know nothing of this load, so busy time and frequency count too. */
+static noinline void watch_for_rise(struct kwatt_cpu *c)
+{
+	const struct kwatt_fast *now = &c->fast;
+	struct kwatt_fast *calm = &c->calm;
+
+	if (now->uw > calm->uw + c->step_uw / 8 || now->busy_ns > calm->busy_ns + TICK_NSEC / 8 ||
+	    now->khz > calm->khz + calm->khz / 32) {
+		*calm = *now;
+		READ_ONCE(raise_alarm)();
+	}
+	/* A CPU that slept has had readings of nothing, which no tick saw. */
+	calm->uw = c->slept ? 0 : min(calm->uw, now->uw);
+	calm->busy_ns = c->slept ? 0 : min(calm->busy_ns, now->busy_ns);
+	calm->khz = min(calm->khz, now->khz);
+}
+
+/* From now on, a tick that sees its CPU's load rise calls @alarm. NULL ends that. */
+void kwatt_cpu_set_alarm(void (*alarm)(void))
+{
+	if (alarm) {
+		WRITE_ONCE(raise_alarm, alarm);
+		static_branch_enable(&watched);
+	} else {
+		static_branch_disable(&watched);
+	}
+}
+
 void kwatt_cpu_tick(void)
 {
 	struct kwatt_cpu *c = local_state();
@@ -414,6 +445,8 @@ void kwatt_cpu_tick(void)
 	if (!sample(c, now_ns, TICK_NSEC / 4) || load_stepped(c, now_ns) ||
 	    (unlikely(now_ns >= READ_ONCE(c->plan->deadline_ns)) && worth_a_window(c)))
 		call_sampler(c);
+	if (static_branch_unlikely(&watched))
+		watch_for_rise(c);
 	WRITE_ONCE(c->slept, c->asleep);
 }
 

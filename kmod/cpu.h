@@ -56,6 +56,7 @@ struct kwatt_cpu {
 	u64 period_busy_ns;
 	u64 anchor_uw;		/* the fast reading when slopes were last asked for */
 	u64 step_uw;
+	struct kwatt_fast calm;	/* the lowest that the reading has been since the last alarm */
 	u64 clock_cycles;	/* where the next frequency measurement starts */
 	u64 clock_reference;
 	u64 cycles_run;		/* and what it carries over from short bursts */
@@ -72,6 +73,7 @@ struct kwatt_cpu {
 	/* The sampler's own, under its lock. */
 	void *taken;		/* @tallies as of the last window */
 	bool in_window;		/* it was running when this window began */
+	u64 weight_fj;		/* its part in the last window, by the slopes */
 	u32 isolated_busy_ppm;	/* in the last window */
 
 	struct kwatt_slot slots[];
@@ -108,6 +110,7 @@ void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next);
 bool kwatt_cpu_is_running(const struct kwatt_cpu *c);
 u32 kwatt_cpu_policy_khz(int cpu);
 void kwatt_cpu_sample_local(void);
+void kwatt_cpu_set_alarm(void (*alarm)(void));
 
 /* In any context but NMI. */
 void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns);

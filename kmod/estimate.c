@@ -15,20 +15,16 @@
 
 static const u64 no_counts[KWATT_MAX_SLOTS];
 
-/* Too big for the stack. The sampler's lock guards them. */
-static struct kwatt_row row;
-static struct kwatt_detail detail;
-
-static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *group,
-		     const struct kwatt_sample *sample)
+void kwatt_estimate_fill_row(const struct kwatt_plan *plan, const struct kwatt_group *group,
+			     const struct kwatt_sample *sample, struct kwatt_row *row)
 {
 	const struct kwatt_tables *m = &plan->model->tables;
 
-	row.domain = group - plan->groups;
-	row.khz = sample->khz;
-	row.share_ppm = sample->share_ppm;
-	row.isolated_util_ppm = sample->isolated_util_ppm;
-	row.out_of_range = false;
+	row->domain = group - plan->groups;
+	row->khz = sample->khz;
+	row->share_ppm = sample->share_ppm;
+	row->isolated_util_ppm = sample->isolated_util_ppm;
+	row->out_of_range = false;
 	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
 		const struct kwatt_feature *f = &m->features[i];
 		s64 value;
@@ -43,9 +39,13 @@ static void fill_row(const struct kwatt_plan *plan, const struct kwatt_group *gr
 		else
 			value = kwatt_scale(NSEC_PER_SEC, sample->counts[plan->feature_slot[i]],
 					    sample->span_ns, f->shift);
-		kwatt_set_input(m, &row, i, value);
+		kwatt_set_input(m, row, i, value);
 	}
 }
+
+/* Too big for the stack. The sampler's lock guards them. */
+static struct kwatt_row row;
+static struct kwatt_detail detail;
 
 /* The grid has every P-state, and but for its layers a model is linear between them. */
 static s64 idle_uw_at(const struct kwatt_group *group, const struct kwatt_bin *bin, u32 khz)
@@ -103,7 +103,7 @@ static u64 evaluate(const struct kwatt_plan *plan, const struct kwatt_group *gro
 {
 	const struct kwatt_tables *m = &plan->model->tables;
 
-	fill_row(plan, group, sample);
+	kwatt_estimate_fill_row(plan, group, sample, &row);
 	if (history)
 		kwatt_recall(m, history, &row);
 	memset(detail.slopes, 0, kwatt_count(m, KWATT_FEATURES) * sizeof(detail.slopes[0]));
@@ -140,14 +140,20 @@ void kwatt_estimate_sums(struct kwatt_plan *plan, u64 window_ns, struct kwatt_es
 	memset(estimate, 0, sizeof(*estimate));
 	kwatt_for_each_group(group, plan) {
 		struct kwatt_history *history = window_ns ? group->history : NULL;
+		s64 dynamic = 0;
 
 		if (window_ns > KWATT_GAP_WINDOWS * plan->window_ns)
 			history->known = false;
 		kwatt_for_each_bin(bin, group) {
-			if (kwatt_tally_sample(group, bin, &sample))
-				publish_slopes(plan, group, bin, &sample,
-					       evaluate(plan, group, &sample, history, estimate));
+			u64 uw;
+
+			if (!kwatt_tally_sample(group, bin, &sample))
+				continue;
+			uw = evaluate(plan, group, &sample, history, estimate);
+			publish_slopes(plan, group, bin, &sample, uw);
+			dynamic += ((s64)uw - idle_uw_at(group, bin, sample.khz)) * sample.share_ppm;
 		}
+		group->dynamic_uw = div_u64(max(dynamic, 0LL), KWATT_PPM);
 		if (history)
 			kwatt_remember(&plan->model->tables, history);
 	}

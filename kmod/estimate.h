@@ -4,7 +4,7 @@
 
 #include <kwatt/evaluate.h>
 
-#include "plan.h"
+#include "tally.h"
 
 struct kwatt_cpu_reading {
 	u64 power_uw;	/* above idle */
@@ -12,6 +12,10 @@ struct kwatt_cpu_reading {
 	u64 pstate;
 	u64 region;
 };
+
+/* In any context. */
+void kwatt_estimate_fill_row(const struct kwatt_plan *plan, const struct kwatt_group *group,
+			     const struct kwatt_sample *sample, struct kwatt_row *row);
 
 /* All of these need the sampler's lock, and a plan with a model. */
 void kwatt_estimate_prepare(struct kwatt_plan *plan);

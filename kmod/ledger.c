@@ -9,12 +9,14 @@
 
 #include <linux/time64.h>
 
+#include "cpu.h"
 #include "fixed.h"
 #include "ledger.h"
 
 static u32 interval_ms = MSEC_PER_SEC;
 
 static u64 energy_uj[KWATT_MAX_CHANNELS];
+static DEFINE_PER_CPU(u64, cpu_energy_uj);
 static u64 window_uw;
 
 static struct {
@@ -76,17 +78,35 @@ static void take_snapshot(const struct kwatt_model *model)
 	have_snapshot = true;
 }
 
-void kwatt_ledger_book(const struct kwatt_model *model, const struct kwatt_estimate *estimate,
+/* Divides a domain's energy above idle among its CPUs. */
+static void book_cpus(const struct kwatt_plan *plan, const struct kwatt_group *group, u64 length_ns)
+{
+	u64 uj = to_uj(group->dynamic_uw, length_ns), weight = 0;
+	int cpu;
+
+	for_each_cpu(cpu, group->cpus)
+		weight += plan->cpus[cpu]->weight_fj >> 16;
+	for_each_cpu(cpu, group->cpus) {
+		u64 own_uj = mul_u64_u64_div_u64(uj, plan->cpus[cpu]->weight_fj >> 16, weight ?: 1);
+
+		WRITE_ONCE(per_cpu(cpu_energy_uj, cpu), per_cpu(cpu_energy_uj, cpu) + own_uj);
+	}
+}
+
+void kwatt_ledger_book(const struct kwatt_plan *plan, const struct kwatt_estimate *estimate,
 		       u64 length_ns)
 {
+	const struct kwatt_model *model = plan->model;
 	u32 wanted_ms = have_snapshot ? READ_ONCE(interval_ms) : KWATT_MIN_WINDOW_MS / 2;
 
 	for (u32 i = 0; i <= kwatt_count(&model->tables, KWATT_COMPONENTS); i++) {
 		u64 uj = to_uj(i ? estimate->component_uw[i - 1] : estimate->total_uw, length_ns);
 
-		energy_uj[i] += uj;
+		WRITE_ONCE(energy_uj[i], energy_uj[i] + uj);
 		since_snapshot.uj[i] += uj;
 	}
+	for (u32 i = 0; i < plan->nr_groups; i++)
+		book_cpus(plan, &plan->groups[i], length_ns);
 	window_uw = estimate->total_uw;
 	since_snapshot.ns += length_ns;
 	since_load.ns += length_ns;
@@ -118,9 +138,14 @@ const struct kwatt_coarse *kwatt_ledger_coarse(void)
 	return have_snapshot ? &snapshot : NULL;
 }
 
-u64 kwatt_ledger_energy_uj(void)
+u64 kwatt_ledger_energy_uj(u32 channel)
 {
-	return energy_uj[0];
+	return READ_ONCE(energy_uj[channel]);
+}
+
+u64 kwatt_ledger_cpu_energy_uj(int cpu)
+{
+	return READ_ONCE(per_cpu(cpu_energy_uj, cpu));
 }
 
 u64 kwatt_ledger_window_uw(void)

@@ -4,7 +4,7 @@
 
 #include <kwatt/evaluate.h>
 
-#include "model.h"
+#include "plan.h"
 
 /* Channel 0 is the machine, and channel 1 + i is component i. */
 #define KWATT_MAX_CHANNELS	(1 + KWATT_MAX_COMPONENTS)
@@ -21,14 +21,15 @@ struct kwatt_coarse {
 
 /* These need the sampler's lock. */
 void kwatt_ledger_new_model(void);
-void kwatt_ledger_book(const struct kwatt_model *model, const struct kwatt_estimate *estimate,
+void kwatt_ledger_book(const struct kwatt_plan *plan, const struct kwatt_estimate *estimate,
 		       u64 length_ns);
 void kwatt_ledger_skip(void);
 const struct kwatt_coarse *kwatt_ledger_coarse(void);
-u64 kwatt_ledger_energy_uj(void);
 u64 kwatt_ledger_window_uw(void);
 
 /* These do not. */
+u64 kwatt_ledger_energy_uj(u32 channel);
+u64 kwatt_ledger_cpu_energy_uj(int cpu);
 u32 kwatt_ledger_interval_ms(void);
 void kwatt_ledger_set_interval_ms(u32 ms);
 

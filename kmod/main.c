@@ -6,13 +6,52 @@
 #include <net/genetlink.h>
 #include <uapi/kwatt_netlink.h>
 
+#include "cap.h"
 #include "hwmon.h"
 #include "limit.h"
 #include "netlink.h"
+#include "powercap.h"
 #include "sampler.h"
 #include "sysfs.h"
+#include "watch.h"
 
 static struct platform_device *device;
+
+static int __init add_device_views(void)
+{
+	int err;
+
+	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+	err = kwatt_sysfs_init(&device->dev);
+	if (err)
+		goto unregister_device;
+	err = kwatt_hwmon_init(&device->dev);
+	if (!err)
+		return 0;
+
+	kwatt_sysfs_exit(&device->dev);
+unregister_device:
+	platform_device_unregister(device);
+	return err;
+}
+
+static void remove_device_views(void)
+{
+	kwatt_hwmon_exit();
+	kwatt_sysfs_exit(&device->dev);
+	platform_device_unregister(device);
+}
+
+/* Everything that the views stand on. */
+static void stop_core(void)
+{
+	kwatt_cap_exit();
+	kwatt_watch_exit();
+	kwatt_limits_exit();
+	kwatt_sampler_exit();
+}
 
 static int __init kwatt_init(void)
 {
@@ -23,42 +62,32 @@ static int __init kwatt_init(void)
 	err = kwatt_sampler_init();
 	if (err)
 		return err;
-	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
-	err = PTR_ERR_OR_ZERO(device);
-	if (err)
-		goto exit_sampler;
-	err = kwatt_sysfs_init(&device->dev);
-	if (err)
-		goto unregister_device;
-	err = kwatt_hwmon_init(&device->dev);
-	if (err)
-		goto exit_sysfs;
 	kwatt_limits_init();
-	err = kwatt_netlink_init();
+	kwatt_watch_init();
+	err = add_device_views();
 	if (err)
-		goto exit_limits;
-	return 0;
+		goto stop;
+	err = kwatt_powercap_init();
+	if (err)
+		goto remove_device;
+	err = kwatt_netlink_init();
+	if (!err)
+		return 0;
 
-exit_limits:
-	kwatt_limits_exit();
-	kwatt_hwmon_exit();
-exit_sysfs:
-	kwatt_sysfs_exit(&device->dev);
-unregister_device:
-	platform_device_unregister(device);
-exit_sampler:
-	kwatt_sampler_exit();
+	kwatt_powercap_exit();
+remove_device:
+	remove_device_views();
+stop:
+	stop_core();
 	return err;
 }
 
 static void __exit kwatt_exit(void)
 {
 	kwatt_netlink_exit();
-	kwatt_limits_exit();
-	kwatt_hwmon_exit();
-	kwatt_sysfs_exit(&device->dev);
-	platform_device_unregister(device);
-	kwatt_sampler_exit();
+	kwatt_powercap_exit();
+	remove_device_views();
+	stop_core();
 }
 
 module_init(kwatt_init);

@@ -15,7 +15,7 @@
 #include "hwmon.h"
 #include "limit.h"
 #include "netlink.h"
-#include "sampler.h"
+#include "report.h"
 #include "stream.h"
 
 struct client {
@@ -233,6 +233,26 @@ static int pin(struct client *client, struct genl_info *info)
 	return err ? kwatt_refuse(&client->why, err, "CPU %u has no cpufreq policy", cpu) : 0;
 }
 
+static int cap(struct client *client, struct genl_info *info)
+{
+	struct nlattr *guard = info->attrs[KWATT_A_GUARD_PPM], *window = info->attrs[KWATT_A_CAP_WINDOW_MS];
+	struct kwatt_cap_settings settings = {
+		.guard_ppm = guard ? nla_get_u32(guard) : KWATT_GUARD_BY_MODEL,
+		.window_ms = window ? nla_get_u32(window) : MSEC_PER_SEC,
+		.force = info->attrs[KWATT_A_FORCE],
+	};
+
+	if (!info->attrs[KWATT_A_CAP_UW])
+		return kwatt_refuse(&client->why, -EINVAL, "a cap needs its microwatts, or 0");
+	settings.uw = nla_get_u64(info->attrs[KWATT_A_CAP_UW]);
+	return kwatt_cap_set(&settings, &client->why);
+}
+
+static int cap_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return check_capability(skb, info, true) ?: run_for_client(skb, info, cap);
+}
+
 static int pin_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	return check_capability(skb, info, true) ?: run_for_client(skb, info, pin);
@@ -303,63 +323,13 @@ static int read_doit(struct sk_buff *skb, struct genl_info *info)
 	       send_reply(info, KWATT_CHUNK_BYTES + 64, fill_chunk);
 }
 
-static int put_channel(struct sk_buff *skb, const struct kwatt_coarse *coarse, u32 channel)
-{
-	return nla_put_u64_64bit(skb, KWATT_A_POWER_UW, coarse->power_uw[channel], KWATT_A_PAD) ?:
-	       nla_put_u64_64bit(skb, KWATT_A_ENERGY_UJ, coarse->energy_uj[channel], KWATT_A_PAD);
-}
-
-static int put_reading(struct sk_buff *skb, const struct kwatt_status *status)
-{
-	const struct kwatt_tables *m = &status->model->tables;
-
-	for (u32 i = 0; i < kwatt_count(m, KWATT_COMPONENTS); i++) {
-		struct nlattr *nest = nla_nest_start(skb, KWATT_A_COMPONENT);
-
-		if (!nest || nla_put_string(skb, KWATT_A_NAME, m->components[i].name) ||
-		    put_channel(skb, &status->coarse, 1 + i))
-			return -EMSGSIZE;
-		nla_nest_end(skb, nest);
-	}
-	return put_channel(skb, &status->coarse, 0) ?:
-	       nla_put_u32(skb, KWATT_A_OUT_OF_RANGE_PPM, status->coarse.out_of_range_ppm) ?:
-	       nla_put_u32(skb, KWATT_A_ISOLATED_PPM, status->coarse.isolated_ppm);
-}
-
-static int put_model(struct sk_buff *skb, const struct kwatt_tables *m)
-{
-	const struct kwatt_image *image = m->image;
-
-	if ((image->flags & KWATT_OTHER_HARDWARE) && nla_put_flag(skb, KWATT_A_OTHER_HARDWARE))
-		return -EMSGSIZE;
-	if (kwatt_is_calibrated(image) && nla_put_u32(skb, KWATT_A_ERROR_PPM, image->error_ppm))
-		return -EMSGSIZE;
-	return nla_put_string(skb, KWATT_A_MODEL_NAME, image->name) ?:
-	       nla_put_string(skb, KWATT_A_MODEL_ORIGIN, image->origin) ?:
-	       nla_put_string(skb, KWATT_A_MODEL_HARDWARE, m->provenance->hardware) ?:
-	       nla_put_string(skb, KWATT_A_METER_SCOPE, m->provenance->meter_scope);
-}
-
-static int put_sampling(struct sk_buff *skb, const struct kwatt_status *status)
-{
-	return nla_put_u32(skb, KWATT_A_WINDOW_MS, status->window_ms) ?:
-	       nla_put_u32(skb, KWATT_A_ISOLATED_CPUS, status->isolated_cpus) ?:
-	       nla_put_u32(skb, KWATT_A_UNCOVERED_CPUS, status->uncovered_cpus) ?:
-	       nla_put_string(skb, KWATT_A_TICK_HOOK, status->tick_hook) ?:
-	       nla_put_string(skb, KWATT_A_FREQUENCY_SOURCE, status->frequency_source);
-}
-
 static int fill_status(const struct kwatt_status *status, void *data)
 {
 	struct sk_buff *skb = ((struct reply *)data)->skb;
+	struct kwatt_cap_status cap;
 
-	if (nla_put_u32(skb, KWATT_A_GENERATION, status->generation) ||
-	    (status->model && put_model(skb, &status->model->tables)) ||
-	    (status->window_ms && put_sampling(skb, status)))
-		return -EMSGSIZE;
-	if (status->no_data.text[0])
-		return nla_put_string(skb, KWATT_A_NO_DATA, status->no_data.text);
-	return put_reading(skb, status);
+	kwatt_cap_read(&cap);
+	return kwatt_report_status(skb, status) ?: kwatt_report_cap(skb, &cap);
 }
 
 static int status_doit(struct sk_buff *skb, struct genl_info *info)
@@ -387,6 +357,14 @@ static const struct nla_policy subscribe_policy[] = {
 	[KWATT_A_DOMAINS] = {
 		.type = NLA_BINARY, .len = KWATT_MAX_COMPONENTS * sizeof(struct kwatt_domain)
 	},
+	[KWATT_A_CAP_EVENTS] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy cap_policy[] = {
+	[KWATT_A_CAP_UW] = { .type = NLA_U64 },
+	[KWATT_A_GUARD_PPM] = { .type = NLA_U32 },
+	[KWATT_A_CAP_WINDOW_MS] = { .type = NLA_U32 },
+	[KWATT_A_FORCE] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy pin_policy[] = {
@@ -422,6 +400,11 @@ static const struct genl_ops commands[] = {
 		.doit = pin_doit,
 		.policy = pin_policy,
 		.maxattr = ARRAY_SIZE(pin_policy) - 1,
+	}, {
+		.cmd = KWATT_CMD_CAP,
+		.doit = cap_doit,
+		.policy = cap_policy,
+		.maxattr = ARRAY_SIZE(cap_policy) - 1,
 	},
 };
 

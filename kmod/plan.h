@@ -59,6 +59,7 @@ struct kwatt_group {
 	u32 nr_summed;		/* the CPUs whose time is in the bins' sums */
 	u64 total_ns;		/* and that time */
 	u64 max_uw;		/* the most that its components add to their least */
+	u64 dynamic_uw;		/* above idle, in the sums last evaluated, but for isolated CPUs */
 	u32 window_util_ppm;	/* in the last window */
 	struct kwatt_os *os;
 	struct kwatt_history *history;

@@ -49,6 +49,10 @@ static u32 isolated_cpus;
 static bool suspended;
 static struct kwatt_reason fault;	/* why a CPU is not counting, or empty */
 
+/* For readers that take no lock: the plan while it gives true readings, and the open window's count. */
+static struct kwatt_plan __rcu *live_plan;
+static seqcount_t window_seq = SEQCNT_ZERO(window_seq);
+
 /* Written by the hotplug callbacks, without the lock. */
 static cpumask_var_t online;
 static atomic_t cpus_changed;
@@ -58,7 +62,7 @@ static void start_window(u64 now_ns)
 {
 	bool awaited = model && !fault.text[0] && !kwatt_ledger_coarse();
 
-	window_start_ns = now_ns;
+	WRITE_ONCE(window_start_ns, now_ns);
 	WRITE_ONCE(plan->deadline_ns, now_ns + (awaited ? FIRST_WINDOW_NS : plan->window_ns));
 }
 
@@ -89,6 +93,8 @@ static void end_window(bool whole)
 	struct kwatt_estimate estimate;
 	u64 now_ns;
 
+	/* Its readers never spin, so we may sleep with it odd. */
+	raw_write_seqcount_begin(&window_seq);
 	kwatt_cpu_sample_local();
 	now_ns = max(local_clock(), window_start_ns + 1);
 	window.sequence = sequence++;
@@ -101,14 +107,21 @@ static void end_window(bool whole)
 		kwatt_ledger_skip();
 	} else if (plan->model) {
 		kwatt_estimate_sums(plan, window.length_ns, &estimate);
-		kwatt_ledger_book(plan->model, &estimate, window.length_ns);
+		kwatt_ledger_book(plan, &estimate, window.length_ns);
 		trace_kwatt_window(window.length_ns, estimate.total_uw, estimate.out_of_range_ppm);
 		window.estimated = true;
 		window.power_uw = estimate.total_uw;
 	}
-	if (whole)
-		raw_notifier_call_chain(&listeners, 0, &window);
 	start_window(now_ns);
+	raw_write_seqcount_end(&window_seq);
+	if (whole)
+		raw_notifier_call_chain(&listeners, KWATT_SAMPLER_WINDOW, &window);
+}
+
+static void announce_change(void)
+{
+	rcu_assign_pointer(live_plan, model && !suspended && !fault.text[0] ? plan : NULL);
+	raw_notifier_call_chain(&listeners, KWATT_SAMPLER_CHANGE, NULL);
 }
 
 static bool window_is_whole(void)
@@ -180,8 +193,10 @@ static bool settle(void)
 		return false;
 
 	end_window(!lost && !fault.text[0]);
-	if (changed || lost || fault.text[0])
+	if (changed || lost || fault.text[0]) {
 		follow_cpus();
+		announce_change();
+	}
 	return true;
 }
 
@@ -287,6 +302,7 @@ static int replan(struct kwatt_model *next_model, const struct kwatt_recording *
 		follow_cpus();
 	else if (prev)
 		kwatt_hooks_detach();
+	announce_change();
 
 	if (prev) {
 		synchronize_rcu();
@@ -383,7 +399,7 @@ int kwatt_sampler_read_fine(enum kwatt_fine what, u64 *value)
 	else if (what == KWATT_FINE_WINDOW_POWER_UW)
 		*value = kwatt_ledger_window_uw();
 	else
-		*value = kwatt_ledger_energy_uj();
+		*value = kwatt_ledger_energy_uj(0);
 	mutex_unlock(&lock);
 	return err;
 }
@@ -401,6 +417,26 @@ int kwatt_sampler_read_cpu(int cpu, struct kwatt_cpu_reading *reading)
 	}
 	mutex_unlock(&lock);
 	return err;
+}
+
+const struct kwatt_plan *kwatt_sampler_live_plan(void)
+{
+	return rcu_dereference(live_plan);
+}
+
+/* The result is odd while a window is being ended. */
+unsigned int kwatt_sampler_window_begin(u64 *start_ns)
+{
+	unsigned int seq = raw_read_seqcount(&window_seq);
+
+	*start_ns = READ_ONCE(window_start_ns);
+	return seq;
+}
+
+/* Whether the window of @seq has been open all along. */
+bool kwatt_sampler_window_held(unsigned int seq)
+{
+	return !(seq & 1) && !read_seqcount_retry(&window_seq, seq);
 }
 
 void kwatt_sampler_listen(struct notifier_block *listener)
@@ -462,6 +498,7 @@ static int on_power_event(struct notifier_block *block, unsigned long event, voi
 		follow_cpus();
 	}
 	suspended = sleeping;
+	announce_change();
 	mutex_unlock(&lock);
 	return NOTIFY_OK;
 }

@@ -7,7 +7,13 @@
 #include "estimate.h"
 #include "ledger.h"
 
-/* What listeners get, under the sampler's lock. The rows are in the plan's sums. */
+/* What listeners hear, under the sampler's lock. */
+enum kwatt_sampler_event {
+	KWATT_SAMPLER_WINDOW,	/* with a struct kwatt_window */
+	KWATT_SAMPLER_CHANGE,	/* of the plan, of the CPUs, or of whether there is a reading */
+};
+
+/* The rows are in the plan's sums. */
 struct kwatt_window {
 	struct kwatt_plan *plan;
 	u32 sequence;
@@ -38,6 +44,11 @@ enum kwatt_fine {
 
 int kwatt_sampler_init(void);
 void kwatt_sampler_exit(void);
+
+/* In any context but NMI, under rcu_read_lock(). */
+const struct kwatt_plan *kwatt_sampler_live_plan(void);
+unsigned int kwatt_sampler_window_begin(u64 *start_ns);
+bool kwatt_sampler_window_held(unsigned int seq);
 
 /* Everything here may sleep. Readings give -ENODATA when there is no true one. */
 int kwatt_sampler_set_model(struct kwatt_model *model, struct kwatt_reason *why);

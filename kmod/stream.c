@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sending each window to a subscriber. It is unicast, because anyone can join a
- * multicast group. netlink.c checks capabilities, and serialises the opening
+ * Sending each window or change of the cap to a subscriber. It is unicast, because
+ * anyone can join a multicast group. netlink.c checks capabilities, and serialises the opening
  * and closing of streams.
  */
 
@@ -9,7 +9,7 @@
 #include <net/sock.h>
 #include <uapi/kwatt_netlink.h>
 
-#include "sampler.h"
+#include "report.h"
 #include "stream.h"
 #include "tally.h"
 
@@ -83,6 +83,15 @@ static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
 	return 0;
 }
 
+static void deliver(const struct kwatt_stream *stream, struct sk_buff *skb, bool filled)
+{
+	/* A closed socket gives up its port before we hear of it, and anyone may take that. */
+	if (filled && !sock_flag(stream->socket, SOCK_DEAD))
+		genlmsg_unicast(&init_net, skb, stream->portid);
+	else
+		nlmsg_free(skb);
+}
+
 /* A window that cannot be sent shows as a gap in the sequence. */
 static int send_window(struct notifier_block *listener, unsigned long event, void *data)
 {
@@ -91,8 +100,7 @@ static int send_window(struct notifier_block *listener, unsigned long event, voi
 	size_t bytes = WINDOW_BYTES;
 	struct sk_buff *skb;
 
-	/* A closed socket gives up its port before we hear of it, and anyone may take that. */
-	if (sock_flag(stream->socket, SOCK_DEAD))
+	if (event != KWATT_SAMPLER_WINDOW)
 		return NOTIFY_DONE;
 	/* The plan that ends as a recording starts did not count its events. */
 	if (stream->records && window->plan->recording != &stream->recording)
@@ -103,10 +111,20 @@ static int send_window(struct notifier_block *listener, unsigned long event, voi
 			bytes += bin->sum->ns ? ROW_BYTES + stream->recording.nr_events * 8 : 0;
 	}
 	skb = genlmsg_new(bytes, GFP_KERNEL);
-	if (!skb || put_window(skb, stream, window))
-		nlmsg_free(skb);
-	else
-		genlmsg_unicast(&init_net, skb, stream->portid);
+	deliver(stream, skb, skb && !put_window(skb, stream, window));
+	return NOTIFY_OK;
+}
+
+static int send_cap(struct notifier_block *listener, unsigned long event, void *cap)
+{
+	struct kwatt_stream *stream = container_of(listener, struct kwatt_stream, listener);
+	struct sk_buff *skb = genlmsg_new(ROW_BYTES, GFP_KERNEL);
+	void *header = skb ? genlmsg_put(skb, 0, 0, stream->family, 0, KWATT_CMD_CAP_EVENT) : NULL;
+	bool filled = header && !kwatt_report_cap(skb, cap);
+
+	if (filled)
+		genlmsg_end(skb, header);
+	deliver(stream, skb, filled);
 	return NOTIFY_OK;
 }
 
@@ -179,13 +197,17 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 
 	if (!stream)
 		return ERR_PTR(-ENOMEM);
-	stream->listener.notifier_call = send_window;
+	stream->follows_cap = info->attrs[KWATT_A_CAP_EVENTS];
+	stream->listener.notifier_call = stream->follows_cap ? send_cap : send_window;
 	stream->family = family;
 	stream->socket = socket;
 	stream->portid = info->snd_portid;
-	stream->records = info->attrs[KWATT_A_EVENTS];
+	stream->records = !stream->follows_cap && info->attrs[KWATT_A_EVENTS];
 
-	kwatt_sampler_listen(&stream->listener);
+	if (stream->follows_cap)
+		kwatt_cap_listen(&stream->listener);
+	else
+		kwatt_sampler_listen(&stream->listener);
 	if (stream->records)
 		err = start_recording(stream, info->attrs, why);
 	if (err) {
@@ -201,7 +223,10 @@ void kwatt_stream_close(struct kwatt_stream *stream)
 {
 	struct kwatt_reason why = { "out of memory" };
 
-	kwatt_sampler_unlisten(&stream->listener);
+	if (stream->follows_cap)
+		kwatt_cap_unlisten(&stream->listener);
+	else
+		kwatt_sampler_unlisten(&stream->listener);
 	if (stream->records) {
 		if (kwatt_sampler_set_recording(NULL, &why))
 			pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);

@@ -6,13 +6,14 @@
 
 #include "plan.h"
 
-/* One socket's subscription to windows. */
+/* One socket's subscription to windows, or to the cap's events. */
 struct kwatt_stream {
 	struct notifier_block listener;
 	const struct genl_family *family;
 	struct sock *socket;
 	u32 portid;
 	bool records;
+	bool follows_cap;
 	struct kwatt_recording recording;
 };
 

@@ -15,17 +15,29 @@ static void clear_sums(const struct kwatt_plan *plan, struct kwatt_group *group)
 	group->total_ns = 0;
 }
 
+/* What has been taken from @bin, by its slopes. Only differences mean anything, as it wraps. */
+static u64 weigh(const struct kwatt_cpu *c, const struct kwatt_bin *bin)
+{
+	const struct kwatt_tally *taken = kwatt_cpu_tally(c, c->taken, bin);
+	u64 fj = taken->busy_ns * (bin->slopes->busy_uw + 1);
+
+	for (u32 i = 0; i < c->nr_slots; i++)
+		fj += taken->counts[i] * bin->slopes->count_fj[i];
+	return fj;
+}
+
 /* Moves what @c has added to @bin since the last window into the sum. */
 static void take_counts(struct kwatt_cpu *c, struct kwatt_bin *bin)
 {
 	const struct kwatt_tally *tally = kwatt_cpu_tally(c, c->tallies, bin);
 	u64 *taken = (u64 *)kwatt_cpu_tally(c, c->taken, bin);
 	u32 fields = c->plan->tally_bytes / sizeof(u64);
-	u64 *sum = (u64 *)bin->sum;
+	u64 *sum = (u64 *)bin->sum, before_fj;
 	unsigned int seq;
 
 	if (READ_ONCE(tally->ns) == taken[0])
 		return;
+	before_fj = weigh(c, bin);
 	/* The differences telescope, so a retry corrects what a torn pass added. */
 	do {
 		seq = raw_read_seqcount_begin(&c->seq);
@@ -33,9 +45,10 @@ static void take_counts(struct kwatt_cpu *c, struct kwatt_bin *bin)
 			u64 value = READ_ONCE(((const u64 *)tally)[i]);
 
 			sum[i] += value - taken[i];
-			taken[i] = value;
+			WRITE_ONCE(taken[i], value);
 		}
 	} while (read_seqcount_retry(&c->seq, seq));
+	c->weight_fj += max_t(s64, weigh(c, bin) - before_fj, 0);
 }
 
 static void take_sleep(struct kwatt_cpu *c, struct kwatt_bin *bin)
@@ -87,6 +100,7 @@ void kwatt_tally_window(struct kwatt_plan *plan, u64 now_ns)
 		for_each_cpu(cpu, group->cpus) {
 			struct kwatt_cpu *c = plan->cpus[cpu];
 
+			c->weight_fj = 0;
 			if (!c->in_window)
 				continue;
 			if (kwatt_cpu_is_running(c))

@@ -47,6 +47,27 @@ TRACE_EVENT(kwatt_window,
 		  __entry->out_of_range_ppm)
 );
 
+TRACE_EVENT(kwatt_cap,
+	TP_PROTO(u32 state, u64 cap_uw, s64 uw, u32 limit_khz, u32 idle_ppm),
+	TP_ARGS(state, cap_uw, uw, limit_khz, idle_ppm),
+	TP_STRUCT__entry(
+		__field(u64, cap_uw)
+		__field(s64, uw)
+		__field(u32, state)
+		__field(u32, limit_khz)
+		__field(u32, idle_ppm)
+	),
+	TP_fast_assign(
+		__entry->cap_uw = cap_uw;
+		__entry->uw = uw;
+		__entry->state = state;
+		__entry->limit_khz = limit_khz;
+		__entry->idle_ppm = idle_ppm;
+	),
+	TP_printk("state=%u cap_uw=%llu uw=%lld limit_khz=%u idle_ppm=%u", __entry->state,
+		  __entry->cap_uw, __entry->uw, __entry->limit_khz, __entry->idle_ppm)
+);
+
 #endif /* KWATT_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH

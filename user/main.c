@@ -7,7 +7,7 @@
 #include "fit/moments.h"
 
 static const struct command *const commands[] = {
-	&status_command, &watch_command, &calibrate_command, &verify_command, &doctor_command,
+	&status_command, &watch_command, &cap_command, &calibrate_command, &verify_command, &doctor_command,
 	&counters_command, &load_command, &unload_command, &dump_command, &record_command, &import_command,
 	&train_command, &predict_command, &evaluate_command, &compare_command, &select_command,
 	&cluster_command, NULL

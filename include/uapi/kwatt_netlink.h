@@ -8,15 +8,28 @@
 
 #define KWATT_CHUNK_BYTES	16384
 
+#define KWATT_MIN_CAP_WINDOW_MS	200
+#define KWATT_MAX_CAP_WINDOW_MS	10000
+#define KWATT_MAX_GUARD_PPM	500000
+
+enum kwatt_cap_state {
+	KWATT_CAP_OFF,
+	KWATT_CAP_WAITING,	/* the load fits as it is */
+	KWATT_CAP_LIMITING,
+	KWATT_CAP_BLIND,	/* no estimate: limited for the model's worst case */
+};
+
 enum kwatt_command {
 	KWATT_CMD_UNSPEC,
 	KWATT_CMD_LOAD,		/* IMAGE_BYTES, OFFSET, CHUNK, and COMMIT on the last */
 	KWATT_CMD_READ,		/* OFFSET -> IMAGE_BYTES, GENERATION, CHUNK */
 	KWATT_CMD_UNLOAD,
 	KWATT_CMD_STATUS,
-	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS */
+	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS; or CAP_EVENTS */
 	KWATT_CMD_WINDOW,	/* from the kernel to each subscriber */
 	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
+	KWATT_CMD_CAP,		/* CAP_UW (0 removes it); optional GUARD_PPM, CAP_WINDOW_MS, FORCE */
+	KWATT_CMD_CAP_EVENT,	/* from the kernel: the cap's part of STATUS */
 };
 
 enum kwatt_attribute {
@@ -59,6 +72,16 @@ enum kwatt_attribute {
 	KWATT_A_MODEL_HARDWARE,		/* string */
 	KWATT_A_METER_SCOPE,		/* string */
 	KWATT_A_OTHER_HARDWARE,		/* flag */
+	KWATT_A_CAP_UW,			/* u64 */
+	KWATT_A_GUARD_PPM,		/* u32 */
+	KWATT_A_CAP_WINDOW_MS,		/* u32 */
+	KWATT_A_FORCE,			/* flag */
+	KWATT_A_CAP_STATE,		/* u32: enum kwatt_cap_state */
+	KWATT_A_LIMIT_KHZ,		/* u32: the highest ceiling, or 0 */
+	KWATT_A_IDLE_PPM,		/* u32: the share of time that is forced idle */
+	KWATT_A_THROTTLED_MS,		/* u64 */
+	KWATT_A_OVER_MS,		/* u64 */
+	KWATT_A_CAP_EVENTS,		/* flag: those, and no windows */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

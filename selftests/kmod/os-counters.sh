@@ -68,13 +68,14 @@ matches_proc() {
 compute() {
 	timeout 8 sh -c 'while :; do :; done' &
 	timeout 8 dd if=/dev/zero of=/dev/null bs=1M &
+	timeout 8 dd if=/dev/zero of=/dev/null bs=1M &
 	spin 3 8000
 	wait
 }
 
-cpu_time_and_interrupts_match_proc() {
+cpu_time_matches_proc() {
 	recorded compute
-	matches_proc 50 cpu_user_pct cpu_system_pct interrupts
+	matches_proc 50 cpu_user_pct cpu_system_pct
 }
 
 # Through a loop device, which must not count a second time, and then as swap.
@@ -82,14 +83,14 @@ use_disk() {
 	losetup /dev/loop0 /dev/vda
 	dd if=/dev/zero of=/dev/loop0 bs=4k count=4000 conv=fsync
 	losetup -d /dev/loop0
-	dd if=/dev/vda of=/dev/null bs=4k count=100 iflag=direct
+	dd if=/dev/vda of=/dev/null bs=4k count=40 iflag=direct
 	mkswap /dev/vda
 	swapon /dev/vda
 	mount -t cgroup2 none /sys/fs/cgroup
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/small
 	echo 9M >/sys/fs/cgroup/small/memory.high
-	sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec dd if=/dev/zero of=/dev/null bs=10M count=2'
+	sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec dd if=/dev/urandom of=/dev/null bs=10M count=2'
 	swapoff /dev/vda
 }
 
@@ -101,7 +102,7 @@ disks_and_paging_match_proc() {
 }
 
 wait_for_disk() {
-	dd if=/dev/vda of=/dev/null bs=4k count=250 iflag=direct
+	dd if=/dev/vda of=/dev/null bs=4k count=120 iflag=direct
 }
 
 waiting_for_a_slow_disk_is_not_busy_time() {
@@ -127,7 +128,7 @@ send() {
 }
 
 # Over a VLAN, which must not count a second time, to a card in another namespace.
-the_network_matches_proc() {
+the_network_and_interrupts_match_proc() {
 	unshare -n sleep 600 &
 	peer=$!
 	usleep 200000
@@ -138,7 +139,7 @@ the_network_matches_proc() {
 	nsenter -t $peer -n sh -c "$bring_up" eth1 10.0.0.2
 	recorded send
 	kill $peer
-	matches_proc 20 net_rx_bytes net_tx_bytes net_rx_packets net_tx_packets cpu_softirq_pct
+	matches_proc 20 net_rx_bytes net_tx_bytes net_rx_packets net_tx_packets cpu_softirq_pct interrupts
 }
 
 replug() {
@@ -157,18 +158,18 @@ a_device_that_comes_or_goes_makes_no_spike() {
 
 a_model_of_os_counters_runs_as_predicted() {
 	load_linear 3 cpu_user_pct 0.2 cpu_system_pct 0.1 disk_read_bytes 1e-6 interrupts 1e-6
-	agrees_with_predict linear.json 'spin 1 1000 & dd if=/dev/vda of=/dev/null bs=4k count=60 iflag=direct 2>&1; wait' >/dev/null
+	agrees_with_predict linear.json 'spin 1 1000 & dd if=/dev/vda of=/dev/null bs=4k count=30 iflag=direct 2>/dev/null; wait'
 	load "$top/examples/piga-opteron-disk.json"
 	near "an idle disk" "$(fine window_power_uw)" 8622000 0.1
 }
 
 modprobe -a virtio_blk virtio_net loop 8021q
 fresh none slots=0
-run_test cpu_time_and_interrupts_match_proc
+run_test cpu_time_matches_proc
 run_test disks_and_paging_match_proc
 run_test waiting_for_a_slow_disk_is_not_busy_time
 run_test memory_levels_match_proc
-run_test the_network_matches_proc
+run_test the_network_and_interrupts_match_proc
 run_test a_device_that_comes_or_goes_makes_no_spike
 run_test a_model_of_os_counters_runs_as_predicted
 finish

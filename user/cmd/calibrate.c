@@ -279,8 +279,9 @@ static bool set_model_aside(struct link *link, GBytes **image, GError **error)
 	return control_unload(link, error);
 }
 
-static bool check_start(int count, GError **error)
+static bool check_start(struct link *link, int count, GError **error)
 {
+	struct status status;
 	g_autofree char *program = g_find_program_in_path(LOAD_PROGRAM);
 	g_autofree char *directory = g_path_get_dirname(job.output_path);
 	size_t stem = strlen(job.output_path) - (g_str_has_suffix(job.output_path, ".json") ? strlen(".json") : 0);
@@ -288,6 +289,10 @@ static bool check_start(int count, GError **error)
 	trace_path = trace_path ?: g_strdup_printf("%.*s.trace.csv", (int)stem, job.output_path);
 	if (output_is_stream(job.output_path) || output_is_stream(trace_path) || !strcmp(trace_path, job.output_path))
 		return fail(error, "the model and the trace must be two files");
+	if (!control_status(link, &status, error))
+		return false;
+	if (status.cap.state != KWATT_CAP_OFF)
+		return fail(error, "a cap would keep the sweep from full power: run 'kwatt cap off' first");
 	if (!count && !program)
 		return fail(error, "the loads need " LOAD_PROGRAM ": install it, or give your own after --");
 	if (!strcmp(job.output_path, MODEL_SAVED_PATH))
@@ -305,7 +310,7 @@ static bool run(char **command, int count, GError **error)
 	bool ok;
 
 	counting_os = true;
-	ok = link && check_start(count, error) && metering_start(&c.f, error);
+	ok = link && check_start(link, count, error) && metering_start(&c.f, error);
 	cmd_catch_signals();
 	c.link = ok && set_model_aside(link, &set_aside, error) ? link_open(error) : NULL;
 	c.writer = (struct trace_writer){ trace_path, ok ? c.f.meter->scope : NULL, .resumable = true };

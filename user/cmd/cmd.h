@@ -21,8 +21,8 @@ struct command {
 	char *(*describe)(void);
 };
 
-extern const struct command calibrate_command, cluster_command, compare_command, counters_command,
-	doctor_command, dump_command, evaluate_command, import_command, load_command, predict_command,
+extern const struct command calibrate_command, cap_command, cluster_command, compare_command,
+	counters_command, doctor_command, dump_command, evaluate_command, import_command, load_command, predict_command,
 	record_command, select_command, status_command, train_command, unload_command, verify_command,
 	watch_command;
 

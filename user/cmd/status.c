@@ -4,7 +4,7 @@
 
 #include "cmd/cmd.h"
 #include "json.h"
-#include "kernel/control.h"
+#include "report/cap.h"
 
 static const GOptionEntry options[] = {
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
@@ -31,7 +31,7 @@ static void print_json(const struct status *s)
 				  "held_out_error_pct", json_number(s->error_pct),
 				  "hardware", or_null(s->hardware), "other_hardware", s->other_hardware,
 				  "meter_scope", or_null(s->meter_scope));
-	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s?}",
+	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s? s:o}",
 				      "watts", json_number(s->total.watts),
 				      "joules", json_number(s->total.joules),
 				      "no_data", or_null(s->no_data), "model", model,
@@ -42,7 +42,7 @@ static void print_json(const struct status *s)
 				      "isolated_energy_pct", json_number(s->isolated_pct),
 				      "window_ms", json_number(s->window_ms ? s->window_ms : NAN),
 				      "tick_hook", or_null(s->tick_hook),
-				      "frequency", or_null(s->frequency_source)));
+				      "frequency", or_null(s->frequency_source), "cap", cap_json(&s->cap)));
 	fputs(text, stdout);
 }
 
@@ -77,6 +77,8 @@ static void print_text(const struct status *s)
 		else
 			printf("error:        %.2f%% on held-out data\n", s->error_pct);
 	}
+	if (s->cap.state != KWATT_CAP_OFF)
+		cap_print(&s->cap);
 	if (s->window_ms)
 		printf("sampling:     %u ms windows, %s hook\nfrequency:    %s\n", s->window_ms,
 		       s->tick_hook, s->frequency_source);

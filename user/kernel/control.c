@@ -61,6 +61,35 @@ static void read_channel_attribute(struct nlattr *attr, struct channel_status *c
 		channel->joules = nla_get_u64(attr) / 1e6;
 }
 
+static void read_cap_attribute(struct nlattr *attr, struct cap_status *cap)
+{
+	switch (nla_type(attr)) {
+	case KWATT_A_CAP_STATE:
+		cap->state = MIN(nla_get_u32(attr), KWATT_CAP_BLIND);
+		break;
+	case KWATT_A_CAP_UW:
+		cap->watts = nla_get_u64(attr) / 1e6;
+		break;
+	case KWATT_A_GUARD_PPM:
+		cap->guard_pct = nla_get_u32(attr) / 1e4;
+		break;
+	case KWATT_A_CAP_WINDOW_MS:
+		cap->window_s = nla_get_u32(attr) / 1e3;
+		break;
+	case KWATT_A_LIMIT_KHZ:
+		cap->limit_mhz = nla_get_u32(attr) / 1e3;
+		break;
+	case KWATT_A_IDLE_PPM:
+		cap->idle_pct = nla_get_u32(attr) / 1e4;
+		break;
+	case KWATT_A_THROTTLED_MS:
+		cap->throttled_s = nla_get_u64(attr) / 1e3;
+		break;
+	case KWATT_A_OVER_MS:
+		cap->over_s = nla_get_u64(attr) / 1e3;
+	}
+}
+
 static void read_component(struct nlattr *nest, struct status *status)
 {
 	struct nlattr *attr;
@@ -128,6 +157,7 @@ static void read_status(struct genlmsghdr *message, void *data)
 			break;
 		default:
 			read_channel_attribute(attr, &s->total);
+			read_cap_attribute(attr, &s->cap);
 		}
 	}
 }
@@ -142,6 +172,30 @@ bool control_status(struct link *link, struct status *status, GError **error)
 		.total = { .watts = NAN, .joules = NAN },
 	};
 	return ask(link, link_request(link, KWATT_CMD_STATUS), read_status, status, error);
+}
+
+bool control_cap(struct link *link, const struct cap_request *cap, GError **error)
+{
+	struct nl_msg *request = link_request(link, KWATT_CMD_CAP);
+
+	nla_put_u64(request, KWATT_A_CAP_UW, ceil(cap->watts * 1e6 - 1e-3));
+	nla_put_u32(request, KWATT_A_CAP_WINDOW_MS, lrint(cap->window_s * 1e3));
+	if (!isnan(cap->guard_pct))
+		nla_put_u32(request, KWATT_A_GUARD_PPM, lrint(cap->guard_pct * 1e4));
+	if (cap->force)
+		nla_put_flag(request, KWATT_A_FORCE);
+	return link_call(link, request, error);
+}
+
+/* From now on, each link_receive() waits for a change of the cap, and puts it into @status. */
+bool control_follow_cap(struct link *link, struct status *status, GError **error)
+{
+	struct nl_msg *request = link_request(link, KWATT_CMD_SUBSCRIBE);
+
+	nla_put_flag(request, KWATT_A_CAP_EVENTS);
+	link->receive = read_status;
+	link->data = status;
+	return link_call(link, request, error);
 }
 
 struct download {

@@ -12,6 +12,24 @@ struct channel_status {
 	double joules;
 };
 
+struct cap_status {
+	enum kwatt_cap_state state;
+	double watts;
+	double guard_pct;
+	double window_s;
+	double limit_mhz;	/* 0 for none */
+	double idle_pct;
+	double throttled_s;
+	double over_s;
+};
+
+struct cap_request {
+	double watts;		/* 0 removes it */
+	double guard_pct;	/* NaN to go by the model */
+	double window_s;
+	gboolean force;
+};
+
 /* Text that does not apply is empty. */
 struct status {
 	char no_data[256];
@@ -31,10 +49,13 @@ struct status {
 	struct channel_status total;
 	struct channel_status components[KWATT_MAX_COMPONENTS];
 	guint nr_components;
+	struct cap_status cap;
 };
 
 bool control_load(struct link *link, GBytes *image, GError **error);
 bool control_unload(struct link *link, GError **error);
+bool control_cap(struct link *link, const struct cap_request *cap, GError **error);
+bool control_follow_cap(struct link *link, struct status *status, GError **error);
 bool control_pin(struct link *link, guint cpu, guint khz, GError **error);
 bool control_status(struct link *link, struct status *status, GError **error);
 GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError **error);

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The machine as a powercap zone, with the cap as its constraint. The core lets
+ * only root read energy_uj, but anyone power_uw, which is therefore hwmon's mean.
+ */
+
+#include <linux/capability.h>
+#include <linux/module.h>
+#include <linux/powercap.h>
+#include <kwatt/api.h>
+
+#include "cap.h"
+#include "powercap.h"
+#include "sampler.h"
+
+#ifdef CONFIG_POWERCAP
+struct view {
+	struct powercap_control_type *type;
+	struct powercap_zone *zone;
+};
+
+static struct view own;
+static DEFINE_MUTEX(lock);	/* makes each read, change and write of the settings one step */
+static u64 disabled_uw;		/* the limit that enabling the zone brings back */
+
+static int get_energy(struct powercap_zone *zone, u64 *uj)
+{
+	struct kwatt_reading reading;
+	int err = kwatt_sampler_read_fine(KWATT_FINE_ENERGY_UJ, uj) ?:
+		  kwatt_read_energy(KWATT_MACHINE, &reading);
+
+	if (!err)
+		*uj = reading.value;
+	return err;
+}
+
+/* Readers take this for where the counter wraps, and some hold it in a signed number. */
+static int get_energy_range(struct powercap_zone *zone, u64 *uj)
+{
+	*uj = S64_MAX;
+	return 0;
+}
+
+static int copy_power(const struct kwatt_status *status, void *uw)
+{
+	*(u64 *)uw = status->coarse.power_uw[0];
+	return status->no_data.text[0] ? -ENODATA : 0;
+}
+
+static int get_power(struct powercap_zone *zone, u64 *uw)
+{
+	return kwatt_sampler_inspect(copy_power, uw);
+}
+
+static struct kwatt_cap_settings settings_now(void)
+{
+	struct kwatt_cap_status status;
+
+	kwatt_cap_read(&status);
+	return status.settings;
+}
+
+enum setting { LIMIT, WINDOW, ENABLED };
+
+/* The core turns every error into its own, so the reason goes to the log. */
+static int change(enum setting what, u64 value)
+{
+	struct kwatt_reason why = { "out of memory" };
+	struct kwatt_cap_settings settings;
+	u64 remembered_uw = 0;
+	int err;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	mutex_lock(&lock);
+	settings = settings_now();
+	if (what == WINDOW) {
+		settings.window_ms = min_t(u64, div_u64(value, USEC_PER_MSEC), U32_MAX);
+		remembered_uw = disabled_uw;
+	} else if (what == LIMIT) {
+		settings.uw = value;
+	} else {
+		remembered_uw = value ? 0 : settings.uw ?: disabled_uw;
+		settings.uw = value ? settings.uw ?: disabled_uw : 0;
+	}
+	err = kwatt_cap_set(&settings, &why);
+	if (err)
+		pr_info("kwatt: %s\n", why.text);
+	else
+		WRITE_ONCE(disabled_uw, remembered_uw);
+	mutex_unlock(&lock);
+	return err;
+}
+
+static int set_enable(struct powercap_zone *zone, bool enabled)
+{
+	return change(ENABLED, enabled);
+}
+
+static int get_enable(struct powercap_zone *zone, bool *enabled)
+{
+	*enabled = settings_now().uw;
+	return 0;
+}
+
+static int set_limit(struct powercap_zone *zone, int constraint, u64 uw)
+{
+	return change(LIMIT, uw);
+}
+
+static int get_limit(struct powercap_zone *zone, int constraint, u64 *uw)
+{
+	*uw = settings_now().uw ?: READ_ONCE(disabled_uw);
+	return 0;
+}
+
+static int set_window(struct powercap_zone *zone, int constraint, u64 us)
+{
+	return change(WINDOW, us);
+}
+
+static int get_window(struct powercap_zone *zone, int constraint, u64 *us)
+{
+	*us = (u64)settings_now().window_ms * USEC_PER_MSEC;
+	return 0;
+}
+
+static const char *get_name(struct powercap_zone *zone, int constraint)
+{
+	return "long_term";
+}
+
+static const struct powercap_zone_ops zone_ops = {
+	.get_energy_uj = get_energy,
+	.get_max_energy_range_uj = get_energy_range,
+	.get_power_uw = get_power,
+	.set_enable = set_enable,
+	.get_enable = get_enable,
+};
+
+static const struct powercap_zone_constraint_ops constraint_ops = {
+	.set_power_limit_uw = set_limit,
+	.get_power_limit_uw = get_limit,
+	.set_time_window_us = set_window,
+	.get_time_window_us = get_window,
+	.get_name = get_name,
+};
+
+static int add_view(struct view *view, const char *type_name, const char *zone_name)
+{
+	struct powercap_control_type *type = powercap_register_control_type(NULL, type_name, NULL);
+	struct powercap_zone *zone;
+
+	if (IS_ERR(type))
+		return PTR_ERR(type);
+	zone = powercap_register_zone(NULL, type, zone_name, NULL, &zone_ops, 1, &constraint_ops);
+	if (IS_ERR(zone))
+		powercap_unregister_control_type(type);
+	else
+		*view = (struct view){ type, zone };
+	return PTR_ERR_OR_ZERO(zone);
+}
+
+static void remove_view(struct view *view)
+{
+	if (!view->zone)
+		return;
+	powercap_unregister_zone(view->type, view->zone);
+	powercap_unregister_control_type(view->type);
+	view->zone = NULL;
+}
+
+int kwatt_powercap_init(void)
+{
+	return add_view(&own, "kwatt", "kwatt");
+}
+
+void kwatt_powercap_exit(void)
+{
+	remove_view(&own);
+}
+#else
+int kwatt_powercap_init(void)
+{
+	return 0;
+}
+
+void kwatt_powercap_exit(void)
+{
+}
+#endif

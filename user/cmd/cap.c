@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <math.h>
+
+#include "cmd/cmd.h"
+#include "report/cap.h"
+
+static struct cap_request request = { .guard_pct = NAN, .window_s = NAN };
+static gboolean follow;
+
+static const GOptionEntry options[] = {
+	{ "guard", 0, 0, G_OPTION_ARG_DOUBLE, &request.guard_pct, "Stay this far under the cap (default: 1.25 times the model's error)", "PERCENT" },
+	{ "window", 0, 0, G_OPTION_ARG_DOUBLE, &request.window_s, "The cap is on the mean over this long (0.2 to 10, default 1)", "SECONDS" },
+	{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force, "Cap by an uncalibrated model", NULL },
+	{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on to print each change of its state", NULL },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
+	{ 0 }
+};
+
+static bool set(struct link *link, const char *text, GError **error)
+{
+	char *unit;
+
+	request.watts = g_ascii_strtod(text, &unit);
+	if (g_ascii_strcasecmp(text, "off") && (!(request.watts > 0 && request.watts <= KWATT_MAX_UW / 1e6) ||
+						!g_regex_match_simple("^ ?[wW]?$", unit, 0, 0)))
+		return fail(error, "'%s' is neither 'off' nor watts up to 100000, such as 45 or 7.5", text);
+	if (request.guard_pct < 0 || request.guard_pct > KWATT_MAX_GUARD_PPM / 1e4)
+		return fail(error, "--guard must be from 0 to %g percent", KWATT_MAX_GUARD_PPM / 1e4);
+	request.window_s = isnan(request.window_s) ? 1 : CLAMP(request.window_s, 0, G_MAXINT16);
+	return control_cap(link, &request, error);
+}
+
+static bool show(const struct cap_status *cap, GError **error)
+{
+	json_t *json = cap_json(cap);
+
+	if (cmd_wants_json) {
+		json_dumpf(json, stdout, JSON_REAL_PRECISION(10));
+		putchar('\n');
+	} else {
+		cap_print(cap);
+	}
+	json_decref(json);
+	return !fflush(stdout) || fail_errno(error, "standard output");
+}
+
+static bool run(char **operands, int count, GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	g_autoptr(Link) events = link && follow ? link_open(error) : NULL;
+	struct status status;
+
+	if (!count && (request.force || !isnan(request.guard_pct) || !isnan(request.window_s)))
+		return link && fail(error, "--guard, --window and --force go with WATTS");
+	if (!link || (count && !set(link, operands[0], error)) ||
+	    (follow && !(events && control_follow_cap(events, &status, error))) ||
+	    !control_status(link, &status, error) || !show(&status.cap, error))
+		return false;
+	while (follow) {
+		if (!link_receive(events, error) || !show(&status.cap, error))
+			return false;
+	}
+	return true;
+}
+
+const struct command cap_command = {
+	"cap", "[WATTS | off]", "Keep the machine's power under a cap, or show the cap", { options }, 0, 1, run, NULL
+};
