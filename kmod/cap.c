@@ -65,7 +65,8 @@ static void survey(struct kwatt_watcher *watcher)
 	if (ladder->nr_rungs != nr_rungs)
 		governor.peak_ns = 0;
 	/* With another driver and no model to ask, only the least is known to be safe. */
-	if (kwatt_governor_worst_case(&governor, &fallback) && ladder->nr_rungs != nr_rungs)
+	if (kwatt_governor_worst_case(&governor, &fallback, &watcher->threshold_uw) &&
+	    ladder->nr_rungs != nr_rungs)
 		fallback = (struct kwatt_decision){ 0, KWATT_MAX_IDLE_PPM };
 }
 
@@ -136,9 +137,10 @@ static u64 on_power(struct kwatt_watcher *watcher, enum kwatt_cause cause, s64 p
 	idled_ns = div_u64(KWATT_WATCH_PERIOD_NS * next.idle_ppm, KWATT_PPM - next.idle_ppm);
 	if (idled_ns)
 		kwatt_idle_inject(idled_ns);
-	if (state == KWATT_CAP_WAITING && !resurvey_ns)
+	if (state == KWATT_CAP_WAITING && !resurvey_ns && power_uw <= (s64)watcher->threshold_uw)
 		return 0;
-	return idled_ns + KWATT_WATCH_PERIOD_NS;
+	/* An unsteady load is seen on every tick, or the ones between would be guesses. */
+	return idled_ns + (idled_ns || governor.steady ? KWATT_WATCH_PERIOD_NS : TICK_NSEC);
 }
 
 static struct kwatt_watcher watcher = { .notify = on_power };

@@ -13,11 +13,12 @@
  * What a long rest saves is not carried over, so a step from idle is met at once.
  */
 
-#include <uapi/kwatt_image.h>
-
+#include "fixed.h"
 #include "governor.h"
 
-#define HORIZONS_IN_WINDOW	16
+/* As parts of the window: slack is spent soon, so that little goes unused, and debt paid off gently. */
+#define SLACK_HORIZONS		128
+#define DEBT_HORIZONS		16
 #define PEAK_HOLD_NS		(56 * NSEC_PER_MSEC)
 /* Each change is a QoS update on every policy, so the limit rises no sooner than this after it fell. */
 #define DWELL_NS		(24 * NSEC_PER_MSEC)
@@ -25,8 +26,12 @@
 /* In millionths: a load is another if it is this much higher, or lower. */
 #define RISE_PPM		15000
 #define DIP_PPM			30000
+/* And it has paused if it falls to this share of its peak, above idle. */
+#define PAUSE_PPM		700000
 /* A debt of this share of a window's budget is paid off on the rung that fits, not under it. */
 #define TOLERATED_DEBT_PPM	10000
+/* This share of the budget is what it plans to save, at most, to make up for spending. */
+#define RECOVERY_PPM		200000
 
 static s64 share(s64 value, u32 ppm)
 {
@@ -50,30 +55,12 @@ void kwatt_governor_forget(struct kwatt_governor *g)
 	g->slack_nj = 0;
 	g->peak_ns = 0;
 	g->pressed_ns = 0;
-	g->trimmed_ns = 0;
-	g->trim_ppm = KWATT_PPM;
+	g->duty_ppm = KWATT_PPM;
 }
 
 s64 kwatt_governor_mean_uw(const struct kwatt_governor *g)
 {
 	return g->budget_uw - mean_uw(g->slack_nj, g->window_ns);
-}
-
-/* Ticks miss what falls between them, and some inputs show only in windows. It never trims down. */
-static void follow_windows(struct kwatt_governor *g, u64 now_ns)
-{
-	struct kwatt_reading energy;
-
-	if ((g->trimmed_ns && now_ns - g->trimmed_ns < STEADY_NS) || kwatt_read_energy(KWATT_MACHINE, &energy))
-		return;
-	if (g->trimmed_ns && g->seen_nj) {
-		u64 ppm = mul_u64_u64_div_u64(energy.value - g->trimmed_uj, 1000ULL * KWATT_PPM, g->seen_nj);
-
-		g->trim_ppm = clamp_t(u64, (3ULL * g->trim_ppm + ppm) / 4, KWATT_PPM, 2 * KWATT_PPM);
-	}
-	g->trimmed_ns = now_ns;
-	g->trimmed_uj = energy.value;
-	g->seen_nj = 0;
 }
 
 /* Books the time since the last step, of which the first @idled_ns were forced idle. */
@@ -85,8 +72,7 @@ static void account(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idle
 
 	idled_ns = min(idled_ns, elapsed_ns);
 	used_nj = energy_nj(g->idle_uw, idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
-	spare_nj = energy_nj(g->budget_uw, elapsed_ns) - mul_u64_u32_div(used_nj, g->trim_ppm, KWATT_PPM);
-	g->seen_nj += used_nj;
+	spare_nj = energy_nj(g->budget_uw, elapsed_ns) - used_nj;
 
 	for (u32 passed = 0; g->slot != slot && passed < KWATT_HISTORY_SLOTS; passed++) {
 		g->slack_nj -= g->spare_nj[++g->slot % KWATT_HISTORY_SLOTS];
@@ -108,21 +94,35 @@ static int predict_rungs(const struct kwatt_ladder *ladder, enum kwatt_load load
 	return min_t(s64, *idle_uw, 0);
 }
 
-/* Predicts every rung only when the load has changed. */
+static void follow_duty(struct kwatt_governor *g, s64 uw, s64 peak_uw, u64 elapsed_ns)
+{
+	s64 ppm = peak_uw > 0 ? kwatt_ratio_ppm(max(uw, 0LL), peak_uw) : 0;
+
+	g->duty_ppm += share(ppm - g->duty_ppm, kwatt_ratio_ppm(elapsed_ns, STEADY_NS));
+}
+
+/*
+ * Predicts every rung only when the load has changed: at once if it has risen, and
+ * else once it has kept off its peak. A pause must last by itself to count.
+ */
 static int follow_demand(struct kwatt_governor *g, u64 now_ns)
 {
 	s64 uw = kwatt_ladder_predict_uw(g->ladder, g->decision.rung, KWATT_LOAD_PRESENT);
 	s64 peak_uw = g->demand_uw[g->decision.rung];
+	bool paused = uw - g->idle_uw < share(peak_uw - g->idle_uw, PAUSE_PPM);
 
 	if (uw < 0)
 		return uw;
+	if (!kwatt_governor_rests(g))
+		follow_duty(g, uw - g->idle_uw, peak_uw - g->idle_uw, now_ns - g->decided_ns);
+	if (paused)
+		g->paused_ns = now_ns;
+	else
+		g->active_ns = now_ns;
 	if (g->peak_ns && uw <= peak_uw + share(peak_uw, RISE_PPM)) {
-		if (uw >= peak_uw - share(peak_uw, DIP_PPM)) {
+		if (uw >= peak_uw - share(peak_uw, DIP_PPM))
 			g->peak_ns = now_ns;
-			return 0;
-		}
-		g->dip_ns = now_ns;
-		if (now_ns - g->peak_ns < PEAK_HOLD_NS)
+		if (now_ns - (paused ? g->active_ns : g->peak_ns) < PEAK_HOLD_NS)
 			return 0;
 	}
 	g->peak_ns = now_ns;
@@ -144,18 +144,46 @@ static struct kwatt_decision fit(const struct kwatt_ladder *ladder, const s64 *u
 
 static struct kwatt_decision fit_demand(const struct kwatt_governor *g, s64 allowed_uw)
 {
-	return fit(g->ladder, g->demand_uw, g->idle_uw, div_s64(allowed_uw * KWATT_PPM, g->trim_ppm));
+	return fit(g->ladder, g->demand_uw, g->idle_uw, max(allowed_uw, 0LL));
+}
+
+/* Old savings will leave the window, so what has been spent since must be recoverable before they do. */
+static s64 lasting_slack_nj(const struct kwatt_governor *g)
+{
+	s64 recovery_nj = energy_nj(share(g->budget_uw, RECOVERY_PPM), g->window_ns / KWATT_HISTORY_SLOTS);
+	s64 nj = g->slack_nj, least_nj = nj;
+
+	for (u32 i = 1; i < KWATT_HISTORY_SLOTS; i++) {
+		nj += recovery_nj - g->spare_nj[(g->slot + i) % KWATT_HISTORY_SLOTS];
+		least_nj = min(least_nj, nj);
+	}
+	return least_nj;
+}
+
+/* The rung above the one that this load could keep for good, given its pauses. */
+static u32 highest_useful_rung(const struct kwatt_governor *g)
+{
+	s64 above_idle_uw = div_s64((g->budget_uw - g->idle_uw) * KWATT_PPM, max(g->duty_ppm, 1000));
+	struct kwatt_decision lasting = fit_demand(g, g->idle_uw + above_idle_uw);
+
+	return lasting.idle_ppm ? 0 : lasting.rung + 1;
+}
+
+static s64 allowed_uw(const struct kwatt_governor *g)
+{
+	s64 spare_uw = mean_uw(lasting_slack_nj(g), g->window_ns);
+
+	if (spare_uw > 0)
+		return g->budget_uw + SLACK_HORIZONS * spare_uw;
+	return g->budget_uw + DEBT_HORIZONS * min(spare_uw + share(g->budget_uw, TOLERATED_DEBT_PPM), 0LL);
 }
 
 static void decide(struct kwatt_governor *g, u64 now_ns, s64 power_uw)
 {
-	s64 debt_nj = energy_nj(share(g->budget_uw, TOLERATED_DEBT_PPM), g->window_ns);
-	s64 slack_nj = g->slack_nj > 0 ? g->slack_nj : min(g->slack_nj + debt_nj, 0LL);
-	struct kwatt_decision plain = fit_demand(g, g->budget_uw), next;
+	struct kwatt_decision plain = fit_demand(g, g->budget_uw), next = fit_demand(g, allowed_uw(g));
 
-	next = fit_demand(g, max(g->budget_uw + mean_uw(slack_nj, g->window_ns / HORIZONS_IN_WINDOW), 0LL));
-	if (now_ns - g->dip_ns > STEADY_NS)
-		next.rung = min(next.rung, plain.idle_ppm ? 0 : plain.rung + 1);
+	g->steady = now_ns - g->paused_ns > STEADY_NS;
+	next.rung = min(next.rung, highest_useful_rung(g));
 	if (now_ns - g->lowered_ns < DWELL_NS)
 		next.rung = min(next.rung, g->decision.rung);
 	if (next.rung < g->decision.rung)
@@ -175,25 +203,31 @@ int kwatt_governor_step(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 
 
 	if (power_uw < 0)
 		return power_uw;
-	if (!kwatt_governor_rests(g)) {
+	if (!kwatt_governor_rests(g))
 		account(g, now_ns, power_uw, idled_ns);
-		follow_windows(g, now_ns);
-	}
-	g->decided_ns = now_ns;
 	g->decision.rung = min(g->decision.rung, g->ladder->nr_rungs - 1);
 	err = follow_demand(g, now_ns);
 	if (!err)
 		decide(g, now_ns, power_uw);
+	g->decided_ns = now_ns;
 	return err;
 }
 
-/* What is safe with no estimate. It takes one to work that out, so it is done beforehand. */
-int kwatt_governor_worst_case(const struct kwatt_governor *g, struct kwatt_decision *decision)
+/*
+ * What is safe with no estimate; it takes one to work that out, so it is done
+ * beforehand. Under *@wary_uw, no load could pass the budget just by speeding up.
+ */
+int kwatt_governor_worst_case(const struct kwatt_governor *g, struct kwatt_decision *decision, u64 *wary_uw)
 {
-	s64 uw[KWATT_MAX_RUNGS], idle_uw;
+	s64 uw[KWATT_MAX_RUNGS], idle_uw, top_uw;
 	int err = predict_rungs(g->ladder, KWATT_LOAD_WORST, uw, &idle_uw);
 
-	if (!err)
-		*decision = fit(g->ladder, uw, idle_uw, g->budget_uw);
-	return err;
+	if (err)
+		return err;
+	*decision = fit(g->ladder, uw, idle_uw, g->budget_uw);
+	top_uw = uw[g->ladder->nr_rungs - 1];
+	*wary_uw = g->budget_uw;
+	if (top_uw > max(g->budget_uw, uw[0]) && min(g->budget_uw, uw[0]) > idle_uw)
+		*wary_uw = idle_uw + mul_u64_u64_div_u64(g->budget_uw - idle_uw, uw[0] - idle_uw, top_uw - idle_uw);
+	return 0;
 }

@@ -27,26 +27,25 @@ struct kwatt_governor {
 	s64 demand_uw[KWATT_MAX_RUNGS];
 	s64 idle_uw;
 	u64 peak_ns;		/* when the load was last at that peak */
-	u64 dip_ns;		/* and last under it */
+	u64 active_ns;		/* and last near it */
+	u64 paused_ns;		/* and last well under it */
+	bool steady;
+	s32 duty_ppm;		/* its recent mean over its peak, above idle */
 	u64 pressed_ns;		/* when it last did not fit the budget; 0 if that is long ago */
 
 	/* The budget that went unspent in each slot of the last window, and their sum. */
 	s64 spare_nj[KWATT_HISTORY_SLOTS];
 	s64 slack_nj;
 	u64 slot;
-
-	/* The windows' energy against that of the ticks seen here, since @trimmed_ns. */
-	u32 trim_ppm;
-	u64 trimmed_ns, trimmed_uj, seen_nj;
 };
 
 /* None of these sleeps. */
 int kwatt_governor_step(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idled_ns);
-int kwatt_governor_worst_case(const struct kwatt_governor *g, struct kwatt_decision *decision);
+int kwatt_governor_worst_case(const struct kwatt_governor *g, struct kwatt_decision *decision, u64 *wary_uw);
 void kwatt_governor_forget(struct kwatt_governor *g);
 s64 kwatt_governor_mean_uw(const struct kwatt_governor *g);
 
-/* It needs no further step until power passes the budget. */
+/* The load has fitted on the top rung for a while. */
 static inline bool kwatt_governor_rests(const struct kwatt_governor *g)
 {
 	return !g->pressed_ns;

@@ -24,7 +24,6 @@ tracks() {
 	says "lags by (1\.9|2\.0)" cat out
 	says "^step 2 of [0-9]+, 2:[0-9]+ left" cat out
 	says "held-out workloads" cat out
-	[ ! -d /tmp/keep ] || { cp model.* /tmp/keep; kwatt record --os-counters -o /tmp/keep/test.csv -- sh -c "$OTHER_WORKLOAD"; }
 	kwatt verify --tolerance "$most_pct" -- sh -c "$OTHER_WORKLOAD"
 }
 

@@ -13,6 +13,7 @@ HINGES=$top/examples/hinges.json
 MODES='notify fast skewed'
 
 unload_modules() {
+	[ ! -d /sys/module/kwatt_stepper ] || rmmod kwatt_stepper
 	[ ! -d /sys/module/kwatt ] || rmmod kwatt
 	[ ! -d /sys/module/kwatt_rig ] || rmmod kwatt_rig
 }

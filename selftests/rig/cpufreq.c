@@ -73,6 +73,32 @@ static struct cpufreq_driver cpufreq_driver = {
 	.attr = cpufreq_generic_attr,
 };
 
+static bool registered;
+
+static int plug(bool wanted)
+{
+	int err = 0;
+
+	if (wanted && !registered)
+		err = cpufreq_register_driver(&cpufreq_driver);
+	if (!wanted && registered) {
+		cpufreq_unregister_driver(&cpufreq_driver);
+		/* As firmware leaves it. */
+		rig_set_khz(cpu_possible_mask, khz[nr_states - 1]);
+	}
+	registered = wanted && !err;
+	return err;
+}
+
+static int set_plugged(const char *value, const struct kernel_param *param)
+{
+	return table[0].frequency ? plug(value[0] == '1') : -EINVAL;
+}
+
+static const struct kernel_param_ops plugged_ops = { .set = set_plugged };
+module_param_cb(cpufreq, &plugged_ops, NULL, 0200);
+MODULE_PARM_DESC(cpufreq, "Write 0 to remove the driver, and 1 to bring it back");
+
 int rig_cpufreq_init(void)
 {
 	mode = match_string(mode_names, ARRAY_SIZE(mode_names), driver);
@@ -81,11 +107,10 @@ int rig_cpufreq_init(void)
 	for (unsigned int i = 0; i < nr_states; i++)
 		table[i].frequency = khz[i];
 	table[nr_states].frequency = CPUFREQ_TABLE_END;
-	return mode == NONE ? 0 : cpufreq_register_driver(&cpufreq_driver);
+	return plug(mode != NONE);
 }
 
 void rig_cpufreq_exit(void)
 {
-	if (mode != NONE)
-		cpufreq_unregister_driver(&cpufreq_driver);
+	plug(false);
 }

@@ -23,6 +23,8 @@ struct rig_cpu {
 	bool busy;
 	bool little;
 	const struct rig_profile *profile;	/* of the running task, or NULL */
+	u64 switched_cycles;
+	u64 task_cycles;
 	u32 khz;
 	u64 changed_ns;
 	u64 busy_ns;		/* from the last change of rates to @changed_ns */
@@ -74,6 +76,11 @@ u64 rig_local_count(u32 event)
 	return count;
 }
 
+static bool has_own_rates(const struct rig_cpu *c)
+{
+	return c->profile && c->profile->per_kcycle[RIG_INSTRUCTIONS];
+}
+
 static u64 energy_pj_at(u64 ns)
 {
 	return energy_pj + mul_u64_u64_div_u64(power_uw, ns - metered_ns, 1000);
@@ -112,8 +119,8 @@ static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
 
 	raw_write_seqcount_begin(&c->seq);
 	for (u32 e = 0; e < RIG_NR_EVENTS; e++) {
-		const unsigned long *mix = c->profile && e <= RIG_LLC_MISSES ? c->profile->per_kcycle :
-									       per_kcycle;
+		const unsigned long *mix = e <= RIG_LLC_MISSES && has_own_rates(c) ? c->profile->per_kcycle :
+										     per_kcycle;
 
 		rates[e] = (mix[e] * khz + per_second[e]) / (c->little && e != RIG_CYCLES ? 2 : 1);
 		c->base[e] = count_at(c, e, now_ns);
@@ -150,12 +157,37 @@ void rig_set_khz(const struct cpumask *mask, u32 khz)
 void rig_run_profile(const struct rig_profile *profile)
 {
 	struct rig_cpu *c = this_cpu_ptr(&cpus);
+	u64 cycles;
 
-	if (c->profile != profile) {
-		c->profile = profile;
-		rig_set_khz(cpumask_of(smp_processor_id()), 0);
-	}
+	if (c->profile == profile)
+		return;
+	cycles = rig_local_count(RIG_CYCLES);
+	raw_spin_lock(&lock);
+	c->task_cycles += c->profile ? cycles - c->switched_cycles : 0;
+	c->switched_cycles = cycles;
+	c->profile = profile;
+	raw_spin_unlock(&lock);
+	rig_set_khz(cpumask_of(smp_processor_id()), 0);
 }
+
+static int show_task_cycles(char *buffer, const struct kernel_param *param)
+{
+	u64 cycles = 0;
+	int cpu;
+
+	raw_spin_lock_irq(&lock);
+	for_each_possible_cpu(cpu) {
+		const struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
+
+		cycles += c->task_cycles + (c->profile ? count_at(c, RIG_CYCLES, sched_clock()) - c->switched_cycles : 0);
+	}
+	raw_spin_unlock_irq(&lock);
+	return sysfs_emit(buffer, "%llu\n", cycles);
+}
+
+static const struct kernel_param_ops task_cycles_ops = { .get = show_task_cycles };
+module_param_cb(task_cycles, &task_cycles_ops, NULL, 0400);
+MODULE_PARM_DESC(task_cycles, "The work done: cycles of the tasks that have a profile");
 
 static int apply_rates(const char *value, const struct kernel_param *param)
 {

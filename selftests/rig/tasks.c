@@ -11,7 +11,7 @@
 static char *tasks[MAX_PROFILES];
 static unsigned int nr_profiles;
 module_param_array(tasks, charp, &nr_profiles, 0444);
-MODULE_PARM_DESC(tasks, "NAME:INSTRUCTIONS:REFERENCES:MISSES in 1000 cycles, for names that start so");
+MODULE_PARM_DESC(tasks, "NAME:INSTRUCTIONS:REFERENCES:MISSES in 1000 cycles, for names that start so; 0 instructions for the usual rates");
 
 static struct rig_profile profiles[MAX_PROFILES];
 static struct tracepoint *sched_switch;

@@ -1,0 +1,188 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash disable=SC2016
+# The cap while the machine changes under it, and its interfaces. Hotplug needs a guest in real time.
+# shellcheck source=selftests/kmod/capping.sh
+. "$(dirname "$0")/capping.sh"
+
+ZONE=/sys/class/powercap/kwatt:0
+POLICY=$CPUS/cpufreq/policy0
+
+# load_states [ERROR-PERCENT]: from 3 W idle to 9, 13, 17 and 22 W in the four P-states, much as the rig's own law.
+load_states() {
+	error_pct=${1-4}
+	states=''
+	for pair in 600000:0.062 1000000:0.095 1400000:0.135 1800000:0.185; do
+		states="$states${states:+,}{\"freq_khz\": ${pair%:*}, \"busy_watts\": 1, \"regions\": [{\"intercept\": 3.2,
+			\"terms\": [{\"coefficient\": ${pair#*:}, \"factors\": [\"cpu_util_pct\"]}]}]}"
+	done
+	echo "{\"kwatt_model\": 1, \"name\": \"states\", \"window_ms\": 200, \"held_out_error_pct\": {${error_pct:+\"unseen\": $error_pct}},
+		\"features\": [{\"name\": \"cpu_util_pct\", \"range\": [0, 100]}],
+		\"components\": [{\"name\": \"cpu\", \"bounds_watts\": [0, 40], \"pstates\": [$states]}]}" >states.json
+	load states.json
+}
+
+busy() {
+	trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+	for cpu in "$@"; do
+		spin "$cpu" 600000 &
+	done
+}
+
+true_watts() {
+	usleep 500000
+	read -r before_uj <"$RIG/energy_uj"
+	read -r before_s _ </proc/uptime
+	sleep 2
+	read -r uj <"$RIG/energy_uj"
+	read -r s _ </proc/uptime
+	calc "($uj - $before_uj) / 1e6 / ($s - $before_s)"
+}
+
+# is_held WHEN CAP
+is_held() {
+	watts=$(true_watts)
+	echo "$1: $watts W"
+	holds "power $1" "$watts <= $2 * 1.02 && $watts > $2 * 0.75"
+}
+
+threads() {
+	cat /proc/[0-9]*/comm 2>/dev/null | grep -c '^kwatt_' || true
+}
+
+what_cannot_be_held_is_refused() {
+	fresh notify
+	equal "threads" "$(threads)" 0
+	refuses "needs an estimate" kwatt cap 12
+	load_states ''
+	refuses "uncalibrated.*--force" kwatt cap 12
+	says "guard band of 10%" kwatt cap 12 --force
+	load_states
+	says "guard band of 5%" kwatt cap
+	refuses "lowest cap is 3.369 W" kwatt cap 3
+	refuses "CAP_SYS_ADMIN" as-user perfmon kwatt cap 20
+	refuses "neither 'off' nor watts" kwatt cap 4,5
+	refuses "window must be" kwatt cap 20 --window 99
+	says "cap: +12 W" as-user none kwatt status
+	says "held at 11.88 W" kwatt cap 12W --guard 1
+	kwatt cap off >/dev/null
+	equal "threads" "$(threads)" 0
+}
+
+it_holds_while_the_machine_changes() {
+	fresh fast
+	load_states
+	kwatt cap 13 >/dev/null
+	busy 0 1 2 3
+	is_held "at first" 13
+	echo 0 >"$CPUS/cpu3/online"
+	is_held "with a CPU offline" 13
+	echo 1 >"$CPUS/cpu3/online"
+	spin 3 600000 &
+	echo performance >"$POLICY/scaling_governor"
+	is_held "with it back, under another governor" 13
+	load_states 6
+	is_held "with another model" 13
+	equal "its guard band" "$(cap_field guard_pct)" 7.5
+	echo 0 >"$RIG/cpufreq"
+	is_held "with no cpufreq driver" 13
+	holds "forced idle time" "$(cap_field idle_pct) > 10"
+	echo 1 >"$RIG/cpufreq"
+	is_held "with the driver back" 13
+	holds "time throttled, and over" "$(cap_field throttled_s) > 10 && $(cap_field over_s) < 2"
+
+	rmmod kwatt
+	holds "power after rmmod" "$(true_watts) > 18"
+	equal "the ceiling, and threads" "$(cat "$POLICY/scaling_max_freq") $(threads)" "1800000 0"
+}
+
+it_holds_with_no_cpufreq_and_leaves_the_machine_usable() {
+	fresh none
+	load_states
+	kwatt cap 12 >/dev/null
+	busy 0 1 2 3
+	is_held "by idle time" 12
+	kwatt cap 3.5 >/dev/null
+	sleep 2
+	equal "the most idle time" "$(cap_field idle_pct)" 80
+	holds "time over the cap" "$(cap_field over_s) > 0.5"
+}
+
+idle_policies_leave_their_share_to_busy_ones() {
+	fresh fast shared=0
+	load_states
+	kwatt cap 13 >/dev/null
+	busy 0
+	sleep 2
+	equal "one busy policy's ceiling" "$(cat "$POLICY/scaling_max_freq")" 1800000
+	busy 1 2 3
+	is_held "with all four" 13
+}
+
+with_no_estimate_it_falls_back_and_says_so() {
+	fresh notify
+	load_states
+	start_tracing kwatt_cap
+	kwatt cap 14 --follow --json >events &
+	until [ -s events ]; do usleep 100000; done
+	kwatt unload
+	sleep 1
+	equal "the ceiling at which the worst case fits" "$(cat "$POLICY/scaling_max_freq")" 1000000
+	says "limit: +1000 MHz, for the model's worst case" kwatt status
+	says "no estimate; holding the cap" dmesg
+	load_states
+	sleep 1
+	equal "the ceiling with a model again" "$(cat "$POLICY/scaling_max_freq")" 1800000
+	kwatt cap off >/dev/null
+	usleep 300000
+	kill $!
+	says "blind.* waiting.* off" sh -c 'cut -d\" -f4 events | xargs'
+	says "state=3 cap_uw=14000000 .* limit_khz=1000000" cat "$TRACING/trace"
+}
+
+debians_powercap_tools_work() {
+	fresh notify
+	load_states
+	powercap-set -p kwatt -z 0 -c 0 -l 13000000
+	powercap-set -p kwatt -z 0 -c 0 -s 500000
+	says "cap: +13 W over 0.5 s" kwatt cap
+	powercap-info -p kwatt >info
+	for expected in 'enabled: 1' 'energy_uj: [1-9]' 'max_energy_range_uj: [1-9]' ' power_uw: [1-9]' \
+		'power_limit_uw: 13000000' 'time_window_us: 500000'; do
+		says "$expected" cat info
+	done
+	refuses "denied" as-user none cat "$ZONE/energy_uj"
+	powercap-set -p kwatt -z 0 -e 0
+	says "off" kwatt cap
+	powercap-set -p kwatt -z 0 -e 1
+	! powercap-set -p kwatt -z 0 -c 0 -l 1000000 >/dev/null 2>&1 || fail "a cap under idle power was taken"
+	says "cap: +13 W" kwatt cap
+}
+
+the_example_governor_works_on_the_api() {
+	fresh notify
+	load_states
+	modprobe kwatt_stepper limit_mw=14000 cpu=1
+	busy 0 1 2 3
+	is_held "by the example" 14
+	read -r _ before_uj _ before_cpu_uj _ </sys/module/kwatt_stepper/parameters/readings
+	sleep 3
+	read -r uw uj cpu_uw cpu_uj age_ns </sys/module/kwatt_stepper/parameters/readings
+	near "power" "$uw" 12700000 10
+	near "energy" $((uj - before_uj)) 38100000 15
+	near "a CPU's power" "$cpu_uw" 2375000 25
+	near "its energy" $((cpu_uj - before_cpu_uj)) 7125000 20
+	holds "the age" "$age_ns < 1e8"
+	rmmod kwatt_stepper
+	sleep 1
+	equal "the ceiling" "$(cat "$POLICY/scaling_max_freq")" 1800000
+}
+
+run_test what_cannot_be_held_is_refused
+run_test it_holds_while_the_machine_changes
+run_test it_holds_with_no_cpufreq_and_leaves_the_machine_usable
+run_test idle_policies_leave_their_share_to_busy_ones
+run_test with_no_estimate_it_falls_back_and_says_so
+run_test debians_powercap_tools_work
+run_test the_example_governor_works_on_the_api
+finish

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash disable=SC2034
+# For tests and benchmarks of the cap, which judge it by the rig's true energy.
+
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/../kmod/lib.sh"
+
+COMPUTE=1000,2200,8,1
+MEMORY=1000,450,55,13
+# Only so that the rig counts the cycles of these tasks apart; their rates are the machine's.
+WORKERS=tasks=worker:0:0:0
+MODEL=/tmp/capping.json
+
+unpin() {
+	for policy in "$CPUS"/cpufreq/policy*; do
+		[ ! -e "$policy/scaling_max_freq" ] || { echo 0 >"$policy/scaling_min_freq"; echo 1800000 >"$policy/scaling_max_freq"; }
+	done
+}
+
+# As a user would: record some workloads at each frequency, and train with the defaults.
+train_model() {
+	for mix in 1000,2400,5,0 1000,1700,15,2 1000,1100,30,4 1000,700,45,9 1000,400,60,15; do
+		set_rates per_kcycle $mix
+		kwatt record --window 40 --workload $mix -o $mix.csv -- sh -c '
+			. "$0"; for khz in '"${1-600000 1000000 1400000 1800000}"'; do
+				[ "$khz" = none ] || pin_khz $khz
+				usleep 80000
+				spin 0 120 & spin 1 240 & spin 2 360 & spin 3 480; wait
+			done' "$top/selftests/kmod/lib.sh" 2>/dev/null
+	done
+	unpin
+	kwatt train ./*.csv --window 200 -o $MODEL 2>/dev/null | tail -n 2
+}
+
+cap_field() {
+	kwatt cap --json | sed "s/.*\"$1\": \"*\([^,}\"]*\).*/\1/"
+}
+
+# judge FILE CAP MS: from capped-load's output, when power first fell under the cap, the highest 1 s mean
+# after that, the joules over the cap in 100 ms means, the work, the steady ceilings, and when they lifted.
+judge() {
+	awk -v cap="$2" -v end="$3" '
+		function mean(a, b) { return 1000 * (joules[b] - joules[a]) / (ms[b] - ms[a]) }
+		{ ms[NR] = $1; joules[NR] = $2; mhz[NR] = $4 }
+		$1 <= end { last = NR; work = $3 }
+		$1 > 200 && $1 < end && $4 { if (!low || $4 < low) low = $4; if ($4 > high) high = $4 }
+		$1 > end && $4 < 1800 { lifted = $1 - end + 5 }
+		END {
+			for (i = 2; ms[i] < 30 && mean(i - 1, i) <= cap; i++);
+			for (; i < last && mean(i - 1, i) > cap; i++) under = ms[i]
+			for (a = i; a + 200 <= last; a++) if (mean(a, a + 200) > most) most = mean(a, a + 200)
+			for (a = 1; a + 20 <= last; a += 20) if (mean(a, a + 20) > cap) over += (mean(a, a + 20) - cap) / 10
+			printf "%.0f %.3f %.3f %.0f %d %d %.0f %.3f\n", under, most, over, work, low, high, lifted, mean(1, last)
+		}' "$1"
+}
+
+# fixed_points LOAD...: the watts and work of that load at each fixed frequency, for a second.
+fixed_points() {
+	for khz in 600000 1000000 1400000 1800000; do
+		pin_khz $khz
+		capped-load "$1" 400 "${2-400}" "${3-400}" >fixed
+		judge fixed 99 400 | awk '{ print $8, $4 / 0.4 }'
+	done
+	unpin
+}
+
+# best_mix POINTS WATTS: the most work in a second that two of them do within those watts, or else the lowest and idle.
+best_mix() {
+	awk -v budget="$2" 'BEGIN { w[0] = 2.95; n = 1 } { w[n] = $1; work[n++] = $2 } END {
+		for (a = 0; a < n; a++) for (b = a; b < n; b++) if (w[a] <= budget && (a || w[1] > budget && b == 1)) {
+			part = w[b] <= budget ? 1 : (budget - w[a]) / (w[b] - w[a])
+			if (work[a] + part * (work[b] - work[a]) > best) best = work[a] + part * (work[b] - work[a])
+		}
+		print best
+	}' "$1"
+}
