@@ -3,7 +3,7 @@ BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 CFLAGS ?= -O2 -g
 
-PACKAGES := glib-2.0 jansson libnl-genl-3.0 openblas
+PACKAGES := glib-2.0 jansson libnl-genl-3.0 ncursesw openblas
 PKG_CONFIG := pkg-config
 ifdef SYSROOT
 LIBDIR := $(SYSROOT)/usr/lib/$(shell $(CC) -dumpmachine)

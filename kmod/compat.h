@@ -19,6 +19,7 @@
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
 #define rdmsrq rdmsrl
+#define rdmsrq_safe rdmsrl_safe
 #endif
 
 /* The frequent interrupts that x86 keeps out of the generic sum. */

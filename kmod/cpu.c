@@ -24,9 +24,8 @@
 #include <asm/tsc.h>
 #endif
 
+#include "charge.h"
 #include "compat.h"
-#include "counter.h"
-#include "cpu.h"
 #include "trace.h"
 
 /* Shorter stretches merge into the next, which bounds the cost of rapid idling. */
@@ -35,14 +34,9 @@
 #define MIN_MEASURE_COUNTS 200000
 #define WORTH_LEAVING_IDLE_NS (32 * NSEC_PER_MSEC)
 
-static DEFINE_PER_CPU(struct kwatt_cpu __rcu *, running);
+DEFINE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);
 static DEFINE_STATIC_KEY_FALSE(watched);
 static void (*raise_alarm)(void);
-
-static __always_inline struct kwatt_cpu *local_state(void)
-{
-	return rcu_dereference_sched(*this_cpu_ptr(&running));
-}
 
 #ifdef CONFIG_X86
 bool kwatt_cpu_has_aperf(void)
@@ -163,7 +157,7 @@ void kwatt_cpu_report_khz(int cpu, u32 khz)
 
 	khz = min(khz, KWATT_MAX_KHZ);
 	rcu_read_lock_sched();
-	c = rcu_dereference_sched(per_cpu(running, cpu));
+	c = rcu_dereference_sched(per_cpu(kwatt_running, cpu));
 	if (c && READ_ONCE(c->reported_khz) != khz) {
 		u64 now_ns = local_clock();
 
@@ -254,20 +248,6 @@ static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now
 	return READ_ONCE(c->khz);
 }
 
-static __always_inline bool update_events(struct kwatt_cpu *c)
-{
-	struct kwatt_slot *end = c->slots + c->nr_slots;
-	int cpu = c->cpu;
-
-	for (struct kwatt_slot *slot = c->slots; slot < end; slot++) {
-		if (!kwatt_event_update(slot->event, cpu)) {
-			WRITE_ONCE(c->lost, true);
-			return false;
-		}
-	}
-	return true;
-}
-
 /* Finds the bin of the time since the last sample, adds that time, and returns the frequency. */
 static __always_inline u32 book_time(struct kwatt_cpu *c, u64 now_ns)
 {
@@ -342,7 +322,7 @@ static __always_inline bool sample(struct kwatt_cpu *c, u64 now_ns, u64 reading_
 	bool due = now_ns - c->fast.at_ns >= reading_ns;
 	u32 khz;
 
-	if (!update_events(c))
+	if (!kwatt_cpu_update_events(c))
 		return false;
 
 	raw_write_seqcount_begin(&c->seq);
@@ -432,7 +412,7 @@ void kwatt_cpu_set_alarm(void (*alarm)(void))
 
 void kwatt_cpu_tick(void)
 {
-	struct kwatt_cpu *c = local_state();
+	struct kwatt_cpu *c = kwatt_cpu_local();
 	u64 now_ns;
 
 	if (unlikely(!c || kwatt_cpu_is_isolated(c->cpu)))
@@ -447,13 +427,15 @@ void kwatt_cpu_tick(void)
 		call_sampler(c);
 	if (static_branch_unlikely(&watched))
 		watch_for_rise(c);
+	if (static_branch_unlikely(&kwatt_charging))
+		kwatt_charge_tick(c, now_ns);
 	WRITE_ONCE(c->slept, c->asleep);
 }
 
 /* The tick may stop now, so nothing is left uncounted. */
 void kwatt_cpu_enter_idle(void)
 {
-	struct kwatt_cpu *c = local_state();
+	struct kwatt_cpu *c = kwatt_cpu_local();
 	u64 now_ns;
 
 	if (!c || kwatt_cpu_is_isolated(c->cpu))
@@ -483,7 +465,7 @@ static void restart_period(struct kwatt_cpu *c, u64 now_ns)
 
 void kwatt_cpu_leave_idle(void)
 {
-	struct kwatt_cpu *c = local_state();
+	struct kwatt_cpu *c = kwatt_cpu_local();
 	u64 now_ns;
 
 	if (!c || kwatt_cpu_is_isolated(c->cpu))
@@ -493,6 +475,7 @@ void kwatt_cpu_leave_idle(void)
 		restart_clock(c, now_ns);
 	if (now_ns - c->sampled_ns > TICK_NSEC)
 		restart_period(c, now_ns);
+	c->charged_ns = now_ns;
 	WRITE_ONCE(c->woke_ns, now_ns);
 	/* Pairs with the acquire in kwatt_cpu_book_sleep(). */
 	smp_store_release(&c->asleep, false);
@@ -505,7 +488,7 @@ void kwatt_cpu_sample_local(void)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	c = local_state();
+	c = kwatt_cpu_local();
 	if (c && !kwatt_cpu_is_isolated(c->cpu))
 		sample_off_tick(c, local_clock(), U64_MAX);
 	local_irq_restore(flags);
@@ -515,9 +498,12 @@ static void take_baselines(struct kwatt_cpu *c, u64 now_ns)
 {
 	for (u32 i = 0; i < c->nr_slots; i++)
 		c->slots[i].event = c->plan->counters[i]->on_cpu[c->cpu];
-	update_events(c);
-	for (u32 i = 0; i < c->nr_slots; i++)
+	kwatt_cpu_update_events(c);
+	for (u32 i = 0; i < c->nr_slots; i++) {
 		c->slots[i].sampled = kwatt_event_count(c->slots[i].event);
+		c->slots[i].charged = c->slots[i].sampled;
+	}
+	c->charged_ns = now_ns;
 
 	if (c->plan->clock != KWATT_CLOCK_REPORTED)
 		read_clock(c, now_ns, &c->clock_cycles, &c->clock_reference);
@@ -529,7 +515,7 @@ static void take_baselines(struct kwatt_cpu *c, u64 now_ns)
 /* Runs on the CPU itself unless that is isolated, and so has no counters. */
 static void switch_state(int cpu, struct kwatt_cpu *next, bool local)
 {
-	struct kwatt_cpu *prev = rcu_dereference_protected(per_cpu(running, cpu), true);
+	struct kwatt_cpu *prev = rcu_dereference_protected(per_cpu(kwatt_running, cpu), true);
 	u64 now_ns = local_clock();
 
 	if (prev && local)
@@ -547,7 +533,7 @@ static void switch_state(int cpu, struct kwatt_cpu *next, bool local)
 		if (local)
 			take_baselines(next, now_ns);
 	}
-	rcu_assign_pointer(per_cpu(running, cpu), next);
+	rcu_assign_pointer(per_cpu(kwatt_running, cpu), next);
 }
 
 static void switch_locally(void *next)
@@ -562,7 +548,7 @@ static void switch_locally(void *next)
  */
 void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
 {
-	if (!next && !rcu_access_pointer(per_cpu(running, cpu)))
+	if (!next && !rcu_access_pointer(per_cpu(kwatt_running, cpu)))
 		return;
 	if (next) {
 		next->step_uw = next->group->max_uw / (8 * next->group->nr_present) + 1;
@@ -573,7 +559,7 @@ void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
 	if (kwatt_cpu_is_isolated(cpu))
 		switch_state(cpu, next, false);
 	else if (smp_call_function_single(cpu, switch_locally, next, true))
-		RCU_INIT_POINTER(per_cpu(running, cpu), NULL);
+		RCU_INIT_POINTER(per_cpu(kwatt_running, cpu), NULL);
 
 	/* Once more, for a change that came just before the switch. */
 	if (next)
@@ -582,5 +568,5 @@ void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next)
 
 bool kwatt_cpu_is_running(const struct kwatt_cpu *c)
 {
-	return rcu_access_pointer(per_cpu(running, c->cpu)) == c;
+	return rcu_access_pointer(per_cpu(kwatt_running, c->cpu)) == c;
 }

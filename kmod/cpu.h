@@ -7,6 +7,7 @@
 #include <linux/sched/isolation.h>
 #include <linux/seqlock.h>
 
+#include "counter.h"
 #include "plan.h"
 
 struct kwatt_slot {
@@ -14,6 +15,7 @@ struct kwatt_slot {
 	u64 sampled;		/* the count at the last sample */
 	u64 published;		/* the count at the last fast reading */
 	u64 recent;		/* what that reading covers */
+	u64 charged;		/* the count when a cgroup was last charged */
 };
 
 /* Time that another CPU booked while this one slept. */
@@ -50,6 +52,7 @@ struct kwatt_cpu {
 
 	u64 sampled_ns;
 	u64 woke_ns;
+	u64 charged_ns;
 	u64 idle_ns;
 	u64 steal_ns;
 	u64 period_start_ns;
@@ -82,6 +85,28 @@ struct kwatt_cpu {
 static inline bool kwatt_cpu_is_isolated(int cpu)
 {
 	return !housekeeping_cpu(cpu, HK_TYPE_TICK);
+}
+
+DECLARE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);
+
+/* These two need interrupts off. */
+static __always_inline struct kwatt_cpu *kwatt_cpu_local(void)
+{
+	return rcu_dereference_sched(*this_cpu_ptr(&kwatt_running));
+}
+
+static __always_inline bool kwatt_cpu_update_events(struct kwatt_cpu *c)
+{
+	struct kwatt_slot *end = c->slots + c->nr_slots;
+	int cpu = c->cpu;
+
+	for (struct kwatt_slot *slot = c->slots; slot < end; slot++) {
+		if (!kwatt_event_update(slot->event, cpu)) {
+			WRITE_ONCE(c->lost, true);
+			return false;
+		}
+	}
+	return true;
 }
 
 static inline u64 kwatt_cpu_steal_ns(int cpu)

@@ -8,6 +8,7 @@
 
 struct kwatt_cpu_reading {
 	u64 power_uw;	/* above idle */
+	u64 energy_uj;	/* above idle */
 	u64 khz;
 	u64 pstate;
 	u64 region;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The cap's control law. Each step takes the highest rung on which the load fits
+ * The cap's control law. The model says which rung the load could keep for good.
+ * A step takes that one, or the next up if the load fits there under
  *
- *	allowed = budget + what the last window left unspent / horizon
+ *	budget + what the last window left unspent / horizon
  *
- * So a steady load alternates between the two rungs around the budget, in the
- * proportion that spends it, and bursts may use what their pauses save. Below the
- * lowest rung, idle time makes up the difference.
+ * So it alternates between the two rungs around the budget, in the proportion that
+ * spends it, and bursts may use what their pauses save. Only a debt takes it lower.
+ * Below the lowest rung, idle time makes up the difference.
  *
  * A limit takes effect a tick or two after the load that called for it. The load is
  * therefore taken at its recent peak, or short bursts would always run unlimited.
@@ -160,30 +161,31 @@ static s64 lasting_slack_nj(const struct kwatt_governor *g)
 	return least_nj;
 }
 
-/* The rung above the one that this load could keep for good, given its pauses. */
-static u32 highest_useful_rung(const struct kwatt_governor *g)
+/* What this load could keep for good, given its pauses. */
+static struct kwatt_decision fit_duty(const struct kwatt_governor *g)
 {
-	s64 above_idle_uw = div_s64((g->budget_uw - g->idle_uw) * KWATT_PPM, max(g->duty_ppm, 1000));
-	struct kwatt_decision lasting = fit_demand(g, g->idle_uw + above_idle_uw);
-
-	return lasting.idle_ppm ? 0 : lasting.rung + 1;
+	return fit_demand(g, g->idle_uw + div_s64((g->budget_uw - g->idle_uw) * KWATT_PPM, max(g->duty_ppm, 1000)));
 }
 
-static s64 allowed_uw(const struct kwatt_governor *g)
+static struct kwatt_decision fit_slack(const struct kwatt_governor *g)
 {
 	s64 spare_uw = mean_uw(lasting_slack_nj(g), g->window_ns);
+	s64 debt_uw = -spare_uw - share(g->budget_uw, TOLERATED_DEBT_PPM);
+	struct kwatt_decision lasting = fit_duty(g), next;
 
-	if (spare_uw > 0)
-		return g->budget_uw + SLACK_HORIZONS * spare_uw;
-	return g->budget_uw + DEBT_HORIZONS * min(spare_uw + share(g->budget_uw, TOLERATED_DEBT_PPM), 0LL);
+	if (debt_uw > 0)
+		return fit_demand(g, g->budget_uw - DEBT_HORIZONS * debt_uw);
+	next = fit_demand(g, g->budget_uw + SLACK_HORIZONS * max(spare_uw, 0LL));
+	next.rung = lasting.idle_ppm ? 0 : clamp(next.rung, lasting.rung, lasting.rung + 1);
+	next.idle_ppm = min(next.idle_ppm, lasting.idle_ppm);
+	return next;
 }
 
 static void decide(struct kwatt_governor *g, u64 now_ns, s64 power_uw)
 {
-	struct kwatt_decision plain = fit_demand(g, g->budget_uw), next = fit_demand(g, allowed_uw(g));
+	struct kwatt_decision plain = fit_demand(g, g->budget_uw), next = fit_slack(g);
 
 	g->steady = now_ns - g->paused_ns > STEADY_NS;
-	next.rung = min(next.rung, highest_useful_rung(g));
 	if (now_ns - g->lowered_ns < DWELL_NS)
 		next.rung = min(next.rung, g->decision.rung);
 	if (next.rung < g->decision.rung)

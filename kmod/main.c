@@ -10,6 +10,7 @@
 #include "hwmon.h"
 #include "limit.h"
 #include "netlink.h"
+#include "pmu.h"
 #include "powercap.h"
 #include "sampler.h"
 #include "sysfs.h"
@@ -70,10 +71,15 @@ static int __init kwatt_init(void)
 	err = kwatt_powercap_init();
 	if (err)
 		goto remove_device;
+	err = kwatt_pmu_init();
+	if (err)
+		goto exit_powercap;
 	err = kwatt_netlink_init();
 	if (!err)
 		return 0;
 
+	kwatt_pmu_exit();
+exit_powercap:
 	kwatt_powercap_exit();
 remove_device:
 	remove_device_views();
@@ -85,6 +91,7 @@ stop:
 static void __exit kwatt_exit(void)
 {
 	kwatt_netlink_exit();
+	kwatt_pmu_exit();
 	kwatt_powercap_exit();
 	remove_device_views();
 	stop_core();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The generic netlink commands. What a privileged socket has begun, an upload,
- * a subscription or a pin, is kept in its client and ends when the socket closes.
+ * a subscription, a pin or attribution, is kept in its client and ends when the socket closes.
  *
  * GENL_ADMIN_PERM would mean CAP_NET_ADMIN, so capabilities are checked here.
  * clients_lock serialises every change, and is taken before the sampler's lock.
@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <uapi/kwatt_netlink.h>
 
+#include "accounts.h"
 #include "compat.h"
 #include "hwmon.h"
 #include "limit.h"
@@ -26,6 +27,7 @@ struct client {
 	u32 uploaded_bytes;
 	struct kwatt_stream *stream;
 	struct kwatt_limit *floor, *ceiling;
+	bool attributes;
 	struct kwatt_reason why;	/* the extack points here */
 };
 
@@ -66,6 +68,8 @@ static void free_client(struct client *client)
 	if (client->stream)
 		kwatt_stream_close(client->stream);
 	kwatt_model_free(client->upload);
+	if (client->attributes)
+		kwatt_accounts_release();
 	kwatt_limit_free(client->floor);
 	kwatt_limit_free(client->ceiling);
 	spin_lock(&list_lock);
@@ -100,16 +104,16 @@ static int on_socket_release(struct notifier_block *block, unsigned long event, 
 
 static struct notifier_block release_notifier = { .notifier_call = on_socket_release };
 
-static int check_capability(struct sk_buff *skb, struct genl_info *info, bool changes)
+static int check_capability(const struct sk_buff *skb, struct netlink_ext_ack *extack, bool changes)
 {
 	if (!changes && netlink_capable(skb, CAP_PERFMON))
 		return 0;
 	if (netlink_capable(skb, CAP_SYS_ADMIN))
 		return 0;
 	if (changes)
-		GENL_SET_ERR_MSG(info, "this needs root (CAP_SYS_ADMIN in the initial user namespace)");
+		NL_SET_ERR_MSG(extack, "this needs root (CAP_SYS_ADMIN in the initial user namespace)");
 	else
-		GENL_SET_ERR_MSG(info, "this needs root or CAP_PERFMON");
+		NL_SET_ERR_MSG(extack, "this needs root or CAP_PERFMON");
 	return -EPERM;
 }
 
@@ -248,30 +252,55 @@ static int cap(struct client *client, struct genl_info *info)
 	return kwatt_cap_set(&settings, &client->why);
 }
 
+static int attribute(struct client *client, struct genl_info *info)
+{
+	int err = client->attributes ? 0 : kwatt_accounts_hold(&client->why);
+
+	client->attributes = !err;
+	if (!err)
+		kwatt_sampler_end_window();
+	return err;
+}
+
+static int attribute_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, attribute);
+}
+
+static int cgroups_start(struct netlink_callback *dump)
+{
+	return check_capability(dump->skb, dump->extack, false) ?: kwatt_accounts_dump_start(dump);
+}
+
+static int cgroups_dumpit(struct sk_buff *skb, struct netlink_callback *dump)
+{
+	return kwatt_accounts_dump(skb, dump, &family);
+}
+
 static int cap_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(skb, info, cap);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, cap);
 }
 
 static int pin_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(skb, info, pin);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, pin);
 }
 
 static int load_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(skb, info, load);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, load);
 }
 
 static int unload_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, true) ?: run_for_client(skb, info, unload);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, unload);
 }
 
 /* Asking for counters changes what runs on every tick. */
 static int subscribe_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, info->attrs[KWATT_A_EVENTS]) ?:
+	return check_capability(skb, info->extack, info->attrs[KWATT_A_EVENTS]) ?:
 	       run_for_client(skb, info, subscribe);
 }
 
@@ -319,7 +348,7 @@ static int fill_chunk(const struct kwatt_status *status, void *data)
 
 static int read_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info, false) ?:
+	return check_capability(skb, info->extack, false) ?:
 	       send_reply(info, KWATT_CHUNK_BYTES + 64, fill_chunk);
 }
 
@@ -405,6 +434,14 @@ static const struct genl_ops commands[] = {
 		.doit = cap_doit,
 		.policy = cap_policy,
 		.maxattr = ARRAY_SIZE(cap_policy) - 1,
+	}, {
+		.cmd = KWATT_CMD_ATTRIBUTE,
+		.doit = attribute_doit,
+	}, {
+		.cmd = KWATT_CMD_CGROUPS,
+		.start = cgroups_start,
+		.dumpit = cgroups_dumpit,
+		.done = kwatt_accounts_dump_done,
 	},
 };
 

@@ -2,14 +2,21 @@
 /*
  * The machine as a powercap zone, with the cap as its constraint. The core lets
  * only root read energy_uj, but anyone power_uw, which is therefore hwmon's mean.
+ *
+ * Many tools look only for intel-rapl, so the zone can have that name too. The
+ * alias has no constraint: thermal daemons set limits on any RAPL that they find.
  */
 
 #include <linux/capability.h>
 #include <linux/module.h>
 #include <linux/powercap.h>
 #include <kwatt/api.h>
+#ifdef CONFIG_X86
+#include <asm/msr.h>
+#endif
 
 #include "cap.h"
+#include "compat.h"
 #include "powercap.h"
 #include "sampler.h"
 
@@ -19,7 +26,9 @@ struct view {
 	struct powercap_zone *zone;
 };
 
-static struct view own;
+static struct view own, alias;
+static DEFINE_MUTEX(views_lock);
+static bool rapl_alias;
 static DEFINE_MUTEX(lock);	/* makes each read, change and write of the settings one step */
 static u64 disabled_uw;		/* the limit that enabling the zone brings back */
 
@@ -138,6 +147,11 @@ static const struct powercap_zone_ops zone_ops = {
 	.get_enable = get_enable,
 };
 
+static const struct powercap_zone_ops alias_ops = {
+	.get_energy_uj = get_energy,
+	.get_max_energy_range_uj = get_energy_range,
+};
+
 static const struct powercap_zone_constraint_ops constraint_ops = {
 	.set_power_limit_uw = set_limit,
 	.get_power_limit_uw = get_limit,
@@ -153,7 +167,8 @@ static int add_view(struct view *view, const char *type_name, const char *zone_n
 
 	if (IS_ERR(type))
 		return PTR_ERR(type);
-	zone = powercap_register_zone(NULL, type, zone_name, NULL, &zone_ops, 1, &constraint_ops);
+	zone = powercap_register_zone(NULL, type, zone_name, NULL, view == &own ? &zone_ops : &alias_ops,
+				      view == &own, &constraint_ops);
 	if (IS_ERR(zone))
 		powercap_unregister_control_type(type);
 	else
@@ -170,14 +185,68 @@ static void remove_view(struct view *view)
 	view->zone = NULL;
 }
 
+/* Its driver may not be loaded yet, and must find its name free. VMs have these counters, at zero. */
+static bool has_real_rapl(void)
+{
+	struct device *taken = class_find_device_by_name(own.type->dev.class, "intel-rapl");
+	u64 __maybe_unused energy;
+
+	put_device(taken);
+#ifdef CONFIG_X86
+	if ((!rdmsrq_safe(MSR_PKG_ENERGY_STATUS, &energy) && energy) ||
+	    (!rdmsrq_safe(MSR_AMD_PKG_ENERGY_STATUS, &energy) && energy))
+		return true;
+#endif
+	return taken;
+}
+
+/* Before the module has started and after it has stopped, this only notes the wish. */
+static int follow_wish(bool wanted)
+{
+	int err = 0;
+
+	if (!wanted)
+		remove_view(&alias);
+	else if (own.zone && !alias.zone)
+		err = has_real_rapl() ? -EEXIST : add_view(&alias, "intel-rapl", "package-0");
+	if (err == -EEXIST)
+		pr_info("kwatt: this machine has real RAPL, so there is no alias\n");
+	rapl_alias = wanted && !err;
+	return err;
+}
+
+static int set_alias(const char *text, const struct kernel_param *param)
+{
+	bool wanted;
+	int err = kstrtobool(text, &wanted);
+
+	mutex_lock(&views_lock);
+	err = err ?: follow_wish(wanted);
+	mutex_unlock(&views_lock);
+	return err;
+}
+
+static const struct kernel_param_ops alias_param_ops = { .set = set_alias, .get = param_get_bool };
+module_param_cb(rapl_alias, &alias_param_ops, &rapl_alias, 0644);
+MODULE_PARM_DESC(rapl_alias, "Also show the estimate as intel-rapl, where there is no real RAPL");
+
 int kwatt_powercap_init(void)
 {
-	return add_view(&own, "kwatt", "kwatt");
+	int err;
+
+	mutex_lock(&views_lock);
+	err = add_view(&own, "kwatt", "kwatt");
+	follow_wish(rapl_alias);
+	mutex_unlock(&views_lock);
+	return err;
 }
 
 void kwatt_powercap_exit(void)
 {
+	mutex_lock(&views_lock);
+	remove_view(&alias);
 	remove_view(&own);
+	mutex_unlock(&views_lock);
 }
 #else
 int kwatt_powercap_init(void)

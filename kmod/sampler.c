@@ -387,6 +387,21 @@ int kwatt_sampler_inspect(int (*inspect)(const struct kwatt_status *status, void
 	return ret;
 }
 
+/* For those who need energy up to now. A window is still long enough for each busy CPU to be in it. */
+void kwatt_sampler_end_window(void)
+{
+	mutex_lock(&lock);
+	if (plan && !suspended) {
+		s64 short_ns = window_start_ns + 2 * TICK_NSEC - local_clock();
+
+		if (short_ns > 0)
+			fsleep(min_t(u64, short_ns, 2 * TICK_NSEC) / NSEC_PER_USEC);
+		WRITE_ONCE(plan->deadline_ns, 0);
+		settle();
+	}
+	mutex_unlock(&lock);
+}
+
 int kwatt_sampler_read_fine(enum kwatt_fine what, u64 *value)
 {
 	int err = 0;
@@ -413,6 +428,7 @@ int kwatt_sampler_read_cpu(int cpu, struct kwatt_cpu_reading *reading)
 	c = settle_for_reading() ? NULL : plan->cpus[cpu];
 	if (c && kwatt_cpu_is_running(c)) {
 		kwatt_estimate_cpu(c, local_clock(), reading);
+		reading->energy_uj = kwatt_ledger_cpu_energy_uj(cpu);
 		err = 0;
 	}
 	mutex_unlock(&lock);

@@ -12,10 +12,13 @@
 #include <linux/percpu.h>
 #include <linux/sysfs.h>
 
+#include "accounts.h"
 #include "sampler.h"
 #include "sysfs.h"
 
 static DEFINE_PER_CPU(struct kobject *, cpu_directory);
+static DEFINE_MUTEX(attribution_lock);
+static bool attributing;
 
 /* sysfs does not tell who opened a file, so a setuid program could be made to read for another. */
 static bool may_read(void)
@@ -50,10 +53,42 @@ static ssize_t energy_uj_show(struct device *dev, struct device_attribute *attr,
 }
 static DEVICE_ATTR_RO(energy_uj);
 
+static int set_attribution(bool on)
+{
+	struct kwatt_reason unused;
+	int err = 0;
+
+	mutex_lock(&attribution_lock);
+	if (on && !attributing)
+		err = kwatt_accounts_hold(&unused);
+	if (!on && attributing)
+		kwatt_accounts_release();
+	WRITE_ONCE(attributing, on && !err);
+	mutex_unlock(&attribution_lock);
+	return err;
+}
+
+static ssize_t attribution_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", READ_ONCE(attributing));
+}
+
+static ssize_t attribution_store(struct device *dev, struct device_attribute *attr, const char *buf,
+				 size_t count)
+{
+	bool on;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	return kstrtobool(buf, &on) ?: set_attribution(on) ?: count;
+}
+static DEVICE_ATTR_RW(attribution);
+
 static struct attribute *machine_attrs[] = {
 	&dev_attr_power_uw.attr,
 	&dev_attr_window_power_uw.attr,
 	&dev_attr_energy_uj.attr,
+	&dev_attr_attribution.attr,
 	NULL
 };
 
@@ -81,6 +116,10 @@ static struct cpu_attribute cpu_power = {
 	__ATTR(power_uw, 0444, show_cpu, NULL), offsetof(struct kwatt_cpu_reading, power_uw)
 };
 
+static struct cpu_attribute cpu_energy = {
+	__ATTR(energy_uj, 0444, show_cpu, NULL), offsetof(struct kwatt_cpu_reading, energy_uj)
+};
+
 static struct cpu_attribute cpu_freq = {
 	__ATTR(freq_khz, 0444, show_cpu, NULL), offsetof(struct kwatt_cpu_reading, khz)
 };
@@ -95,6 +134,7 @@ static struct cpu_attribute cpu_region = {
 
 static struct attribute *cpu_attrs[] = {
 	&cpu_power.attr.attr,
+	&cpu_energy.attr.attr,
 	&cpu_freq.attr.attr,
 	&cpu_pstate.attr.attr,
 	&cpu_region.attr.attr,
@@ -136,4 +176,5 @@ void kwatt_sysfs_exit(struct device *parent)
 		kobject_put(per_cpu(cpu_directory, cpu));
 	}
 	device_remove_group(parent, &machine_group);
+	set_attribution(false);
 }

@@ -7,10 +7,10 @@
 #include "fit/moments.h"
 
 static const struct command *const commands[] = {
-	&status_command, &watch_command, &cap_command, &calibrate_command, &verify_command, &doctor_command,
-	&counters_command, &load_command, &unload_command, &dump_command, &record_command, &import_command,
-	&train_command, &predict_command, &evaluate_command, &compare_command, &select_command,
-	&cluster_command, NULL
+	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
+	&calibrate_command, &verify_command, &doctor_command, &counters_command, &load_command,
+	&unload_command, &dump_command, &record_command, &import_command, &train_command,
+	&predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, NULL
 };
 
 static void print_usage(FILE *out)
@@ -29,6 +29,7 @@ static bool parse_options(const struct command *command, int *argc, char ***argv
 	g_autofree char *description = command->describe ? command->describe() : NULL;
 
 	g_set_prgname(program);
+	g_option_context_set_strict_posix(context, command->wraps_command);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, description);
 	for (size_t i = 0; i < G_N_ELEMENTS(command->options) && command->options[i]; i++)
@@ -58,7 +59,7 @@ static int run(const struct command *command, int argc, char **argv)
 	}
 	if (error)
 		cmd_note("%s", error->message);
-	return status;
+	return cmd_exit_status ?: status;
 }
 
 int main(int argc, char **argv)

@@ -7,6 +7,7 @@
 #define KWATT_GENL_VERSION	1
 
 #define KWATT_CHUNK_BYTES	16384
+#define KWATT_MAX_CGROUPS	4096
 
 #define KWATT_MIN_CAP_WINDOW_MS	200
 #define KWATT_MAX_CAP_WINDOW_MS	10000
@@ -30,6 +31,8 @@ enum kwatt_command {
 	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
 	KWATT_CMD_CAP,		/* CAP_UW (0 removes it); optional GUARD_PPM, CAP_WINDOW_MS, FORCE */
 	KWATT_CMD_CAP_EVENT,	/* from the kernel: the cap's part of STATUS */
+	KWATT_CMD_ATTRIBUTE,	/* until the socket closes; each call also ends the window */
+	KWATT_CMD_CGROUPS,	/* dump: LENGTH_NS and the ENERGY, SHARED and OTHER_UJ; then each cgroup */
 };
 
 enum kwatt_attribute {
@@ -82,6 +85,9 @@ enum kwatt_attribute {
 	KWATT_A_THROTTLED_MS,		/* u64 */
 	KWATT_A_OVER_MS,		/* u64 */
 	KWATT_A_CAP_EVENTS,		/* flag: those, and no windows */
+	KWATT_A_SHARED_UJ,		/* u64 */
+	KWATT_A_OTHER_UJ,		/* u64 */
+	KWATT_A_CGROUP_ID,		/* u64, with its path in NAME, and ENERGY_UJ */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

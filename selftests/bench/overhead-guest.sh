@@ -46,6 +46,21 @@ for model in *.json; do
 done
 echo 4 >$RIG/slots
 
+load clustered.json
+off=$(time_loop)
+for cgroups in 10 1000; do
+	off_switch=$(bench-load ring $cgroups)
+	echo 1 >$FINE/attribution
+	echo "cgroups${cgroups}_switch $(($(bench-load ring $cgroups) - off_switch))"
+	echo "cgroups$cgroups $(calc "$(time_loop) - $off")"
+	echo 0 >$FINE/attribution
+done
+echo "afterwards $(calc "$(time_loop) - $off")"
+kwatt cap 1000 >/dev/null
+echo "capped $(calc "$(time_loop) - $off")"
+kwatt cap off >/dev/null
+kwatt unload
+
 idle_interrupts() {
 	sleep 5
 	before=$(interrupts_on 0)

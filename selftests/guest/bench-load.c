@@ -3,6 +3,7 @@
  * The benchmark's loads, and its peer.
  *
  *	bench-load switch	prints the nanoseconds for a context switch, by pipe
+ *	bench-load ring N	the same, around N tasks in as many cgroups
  *	bench-load idle		prints the busy nanoseconds for a short sleep
  *	bench-load tasks N	keeps N sleeping tasks until it is killed
  *	bench-load lean		the leanest user-space meter: sleep 4 ms, one group read
@@ -12,7 +13,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "guest.h"
 
@@ -38,6 +41,54 @@ static void time_switches(void)
 			err(1, "pipe");
 	}
 	printf("%lld\n", (now_ns() - start) / (20 * ROUNDS));
+}
+
+static void join_cgroup(int number)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/fs/cgroup/ring%d", number);
+	mkdir(path, 0755);
+	if (write(open(strcat(path, "/cgroup.procs"), O_WRONLY), "0", 1) != 1)
+		err(1, "%s", path);
+}
+
+/* Each task passes a byte to the next. The first round, in which they start, is not timed. */
+static void time_ring(int count)
+{
+	int first[2], from, rounds = 20 * ROUNDS / count;
+	long long start = 0;
+	char byte = 0;
+
+	if (pipe(first))
+		err(1, "pipe");
+	from = first[0];
+	for (int i = 1; i < count; i++) {
+		int next[2];
+
+		if (pipe(next))
+			err(1, "pipe");
+		if (!fork()) {
+			close(first[1]);
+			join_cgroup(i);
+			while (read(from, &byte, 1) == 1 && write(next[1], &byte, 1) == 1)
+				;
+			_exit(0);
+		}
+		close(from);
+		close(next[1]);
+		from = next[0];
+	}
+	join_cgroup(0);
+	for (int round = -1; round < rounds; round++) {
+		start = round ? start : now_ns();
+		if (write(first[1], &byte, 1) != 1 || read(from, &byte, 1) != 1)
+			err(1, "pipe");
+	}
+	printf("%lld\n", (now_ns() - start) / (rounds * count));
+	close(first[1]);
+	while (wait(NULL) > 0)
+		;
 }
 
 /* The rig's busy time includes kwatt's hooks on both sides of a sleep. */
@@ -88,6 +139,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(load, "switch"))
 		time_switches();
+	else if (!strcmp(load, "ring"))
+		time_ring(argument(argc, argv, 2, 10));
 	else if (!strcmp(load, "idle"))
 		time_idling();
 	else if (!strcmp(load, "tasks"))

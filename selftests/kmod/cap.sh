@@ -25,11 +25,11 @@ holds_caps() {
 		kwatt cap "$cap" >/dev/null
 		capped-load 4 $LOAD_MS "$@" >run
 		best=$(best_mix points "$(calc "$cap * (1 - $(cap_field guard_pct) / 100)")")
-		read -r under most _ work low high lifted _ <<-EOM
+		read -r under most over work low high lifted _ <<-EOM
 		$(judge run "$cap" $LOAD_MS)
 		EOM
 		work_pct=$(calc "int(1e6 * $work / $LOAD_MS / $best) / 10")
-		echo "$cap W: under it in $under ms, then $most W at most; $work_pct% of the best work; $low to $high MHz; lifted in $lifted ms"
+		echo "$cap W: under it in $under ms, then $most W at most, $over J over; $work_pct% of the best work; $low to $high MHz; lifted in $lifted ms"
 		holds "the time to get under" "$under <= 30"
 		holds "the highest mean" "$most <= 1.02 * $cap"
 		holds "the work" "$work_pct >= 95"

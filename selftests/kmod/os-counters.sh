@@ -86,7 +86,6 @@ use_disk() {
 	dd if=/dev/vda of=/dev/null bs=4k count=40 iflag=direct
 	mkswap /dev/vda
 	swapon /dev/vda
-	mount -t cgroup2 none /sys/fs/cgroup
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/small
 	echo 9M >/sys/fs/cgroup/small/memory.high

@@ -3,6 +3,7 @@
 
 #include <linux/hwmon.h>
 #include <linux/module.h>
+#include <linux/powercap.h>
 #include <linux/prandom.h>
 
 #include "rig.h"
@@ -48,6 +49,22 @@ static const struct hwmon_channel_info *channels[] = {
 };
 
 static const struct hwmon_chip_info chip = { .ops = &ops, .info = channels };
+
+#ifdef CONFIG_POWERCAP
+static struct powercap_control_type *rapl;
+
+static int set_rapl(const char *value, const struct kernel_param *param)
+{
+	if (rapl)
+		powercap_unregister_control_type(rapl);
+	rapl = value[0] == '1' ? powercap_register_control_type(NULL, "intel-rapl", NULL) : NULL;
+	return PTR_ERR_OR_ZERO(rapl);
+}
+
+static const struct kernel_param_ops rapl_ops = { .set = set_rapl };
+module_param_cb(rapl, &rapl_ops, NULL, 0200);
+MODULE_PARM_DESC(rapl, "Write 1 to take the name intel-rapl, as the real driver does, and 0 before removal");
+#endif
 
 struct device *rig_meter_register(struct device *parent)
 {

@@ -33,15 +33,10 @@ static bool set(struct link *link, const char *text, GError **error)
 
 static bool show(const struct cap_status *cap, GError **error)
 {
-	json_t *json = cap_json(cap);
-
-	if (cmd_wants_json) {
-		json_dumpf(json, stdout, JSON_REAL_PRECISION(10));
-		putchar('\n');
-	} else {
+	if (cmd_wants_json)
+		cmd_print_json_line(cap_json(cap));
+	else
 		cap_print(cap);
-	}
-	json_decref(json);
 	return !fflush(stdout) || fail_errno(error, "standard output");
 }
 

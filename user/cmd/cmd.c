@@ -10,6 +10,7 @@
 #define PROGRESS_STEP_US 100000
 
 gboolean cmd_wants_json;
+int cmd_exit_status;
 volatile sig_atomic_t cmd_interrupted;
 
 static gint64 next_progress_us;
@@ -70,6 +71,14 @@ void cmd_show(json_t *result, json_t *tables, const char *summary)
 	fputs(text, stdout);
 	json_decref(result);
 	json_decref(tables);
+}
+
+/* For a stream of results. Takes over @json. */
+void cmd_print_json_line(json_t *json)
+{
+	json_dumpf(json, stdout, JSON_REAL_PRECISION(10));
+	putchar('\n');
+	json_decref(json);
 }
 
 /* A line on standard error. */

@@ -39,18 +39,6 @@ bool control_pin(struct link *link, guint cpu, guint khz, GError **error)
 	return link_call(link, request, error);
 }
 
-static bool ask(struct link *link, struct nl_msg *request,
-		void (*receive)(struct genlmsghdr *, void *), void *data, GError **error)
-{
-	bool ok;
-
-	link->receive = receive;
-	link->data = data;
-	ok = link_call(link, request, error);
-	link->receive = NULL;
-	return ok;
-}
-
 static void read_channel_attribute(struct nlattr *attr, struct channel_status *channel)
 {
 	if (nla_type(attr) == KWATT_A_NAME)
@@ -171,7 +159,7 @@ bool control_status(struct link *link, struct status *status, GError **error)
 		.isolated_pct = NAN,
 		.total = { .watts = NAN, .joules = NAN },
 	};
-	return ask(link, link_request(link, KWATT_CMD_STATUS), read_status, status, error);
+	return link_ask(link, link_request(link, KWATT_CMD_STATUS), read_status, status, error);
 }
 
 bool control_cap(struct link *link, const struct cap_request *cap, GError **error)
@@ -230,7 +218,7 @@ GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError
 		struct nl_msg *request = link_request(link, KWATT_CMD_READ);
 
 		nla_put_u32(request, KWATT_A_OFFSET, image->len);
-		if (!ask(link, request, read_chunk, &download, error))
+		if (!link_ask(link, request, read_chunk, &download, error))
 			return NULL;
 	} while (image->len < download.bytes);
 

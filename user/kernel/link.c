@@ -92,6 +92,7 @@ static bool receive(struct link *link, bool until_answered, GError **error)
 
 	nl_socket_modify_cb(link->socket, NL_CB_VALID, NL_CB_CUSTOM, on_message, &exchange);
 	nl_socket_modify_cb(link->socket, NL_CB_ACK, NL_CB_CUSTOM, on_acknowledgment, &exchange);
+	nl_socket_modify_cb(link->socket, NL_CB_FINISH, NL_CB_CUSTOM, on_acknowledgment, &exchange);
 	nl_socket_modify_err_cb(link->socket, NL_CB_CUSTOM, on_refusal, &exchange);
 	do {
 		err = nl_recvmsgs_default(link->socket);
@@ -113,6 +114,19 @@ bool link_call(struct link *link, struct nl_msg *request, GError **error)
 	if (err < 0)
 		return fail(error, "netlink: %s", nl_geterror(err));
 	return receive(link, true, error);
+}
+
+/* The same, with each reply going to @take. */
+bool link_ask(struct link *link, struct nl_msg *request,
+	      void (*take)(struct genlmsghdr *, void *), void *data, GError **error)
+{
+	bool ok;
+
+	link->receive = take;
+	link->data = data;
+	ok = link_call(link, request, error);
+	link->receive = NULL;
+	return ok;
 }
 
 /* Waits for one message. */

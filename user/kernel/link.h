@@ -22,6 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
 
 struct nl_msg *link_request(const struct link *link, enum kwatt_command command);
 bool link_call(struct link *link, struct nl_msg *request, GError **error);
+bool link_ask(struct link *link, struct nl_msg *request, void (*take)(struct genlmsghdr *, void *), void *data,
+	      GError **error);
 bool link_receive(struct link *link, GError **error);
 
 #endif /* KWATT_LINK_H */

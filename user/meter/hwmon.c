@@ -45,7 +45,7 @@ struct meter *hwmon_meter(const char *name, const char *path, GError **error)
 	struct meter *meter;
 
 	if (!g_strcmp0(chip, "kwatt") || (g_str_has_prefix(directory, "/sys/") && g_str_has_suffix(directory, "/kwatt")) ||
-	    strstr(directory, "/platform/kwatt/")) {
+	    strstr(directory, "/platform/kwatt/") || (strstr(directory, "/intel-rapl") && meter_rapl_is_ours())) {
 		fail(error, "%s is kwatt's own estimate, not a meter", path);
 		return NULL;
 	}

@@ -178,7 +178,7 @@ static struct meter *lines_meter(const char *name, int file, const char *command
 struct meter *command_meter(const char *command, GError **error)
 {
 	if (!g_regex_match_simple("\\bkwatt +(status|watch|metrics|top)\\b|/(platform|powercap)/kwatt\\b|sensors +kwatt-",
-				  command, 0, 0))
+				  command, 0, 0) && !(strstr(command, "intel-rapl") && meter_rapl_is_ours()))
 		return lines_meter("command", -1, command, NULL);
 	fail(error, "'%s' reads kwatt's own estimate, not a meter", command);
 	return NULL;

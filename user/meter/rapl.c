@@ -44,11 +44,18 @@ static void add_package(struct meter **meter, const char *zone)
 	}
 }
 
+bool meter_rapl_is_ours(void)
+{
+	return sysfs_says("/sys/module/kwatt/parameters", "rapl_alias", "Y");
+}
+
 void rapl_find_meters(GPtrArray *meters)
 {
 	g_auto(GStrv) zones = sysfs_glob(ZONES "*");
 	struct meter *packages = NULL, *platform = NULL;
 
+	if (meter_rapl_is_ours())
+		return;
 	for (char **zone = zones; *zone; zone++) {
 		g_autofree char *name = sysfs_read(*zone, "name");
 		char **earlier = zones;

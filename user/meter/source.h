@@ -13,6 +13,9 @@ void meter_note_power(struct meter *meter, double now_s, double watts);
 /* counter.c. @range_uj is where the counter wraps, or NaN. */
 void meter_add_counter(struct meter *meter, const char *path, double range_uj, double most_watts);
 
+/* Whether intel-rapl is the module's alias for its own estimate. */
+bool meter_rapl_is_ours(void);
+
 /* These add what they find to @meters. */
 void hwmon_find_meters(GPtrArray *meters);
 void battery_find_meters(GPtrArray *meters);

@@ -1,0 +1,185 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash disable=SC2016
+# Energy for each cgroup and command.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+CGROUPS=/sys/fs/cgroup
+# At 1.8 GHz and the model below, alpha draws 4.32 + 0.18 W and beta 0.72 + 2.7 W.
+ALPHA_WATTS=4.5
+BETA_WATTS=3.42
+
+start() {
+	echo 0 >$FINE/attribution
+	load_linear 5 instructions 1e-9 llc_misses 1e-7
+	echo 1 >$FINE/attribution
+}
+
+# joules PATH
+joules() {
+	kwatt metrics | awk -v line="kwatt_cgroup_energy_joules_total{cgroup=\"$1\"}" '$1 == line { joules = $2 } END { print joules + 0 }'
+}
+
+lines_add_up() {
+	kwatt metrics | awk '/^kwatt_(cgroup|shared|other)_energy/ { sum += $NF } /^kwatt_attributed/ { print "total", $2 >"total" }
+		END { printf "%.6f\n", sum }' >lines
+	near "the lines" "$(cat lines)" "$(cut -d' ' -f2 total)" 0.001
+}
+
+it_is_off_until_asked_for_and_privileged() {
+	load_linear 5 instructions 1e-9
+	equal "at first" "$(fine attribution)" 0
+	as-user none kwatt metrics >out
+	as-user perfmon kwatt metrics >>out
+	kwatt top -b -n 1 -d 0.1 >/dev/null
+	as-user perfmon kwatt metrics >>out
+	! grep cgroup out || fail "it is on"
+	says "no CPUs or cgroups: this needs root" as-user none kwatt top -b -n 1 -d 0.1
+	says kwatt_shared_energy kwatt metrics
+	says kwatt_shared_energy as-user perfmon kwatt metrics
+	as-user none kwatt metrics >out
+	! grep cgroup out || fail "anyone can read it"
+}
+
+neighbours_get_their_own_energy() {
+	start
+	read -r before_uj <$FINE/energy_uj
+	neighbours 2000 "$1" >ran
+	sleep 1
+	echo "alpha $(joules /alpha) J and beta $(joules /beta) J, for $(xargs <ran) s"
+	near alpha "$(joules /alpha)" "$ALPHA_WATTS * $(sed -n 's/alpha //p' ran)" 2
+	near beta "$(joules /beta)" "$BETA_WATTS * $(sed -n 's/beta //p' ran)" 2
+	lines_add_up
+	near "the total" "$(cut -d' ' -f2 total)" "($(fine energy_uj) - $before_uj) / 1e6" 3
+}
+
+tasks_between_ticks_count_and_a_removed_cgroups_energy_stays() {
+	start
+	mkdir -p $CGROUPS/parent/child
+	sh -c "echo \$\$ >$CGROUPS/parent/child/cgroup.procs; exec spin 1 2000 1500"
+	sleep 1
+	own=$(joules /parent/child)
+	near "250 bursts of 1.5 ms, at 2.52 W" "$own" 0.945 10
+	rmdir $CGROUPS/parent/child
+	equal "the child, and its parent" "$(joules /parent/child) $(joules /parent)" "0 $own"
+	lines_add_up
+}
+
+dying_cgroups() {
+	sleep 2
+	awk '$1 == "nr_dying_descendants" { print $2 }' $CGROUPS/cgroup.stat
+}
+
+ten_thousand_cgroups_leak_nothing() {
+	start
+	mkdir $CGROUPS/churn
+	before=$(dying_cgroups)
+	churn $CGROUPS/churn 10000
+	sleep 1
+	holds "their energy" "$(joules /churn) > 0.1"
+	holds "lines" "$(kwatt metrics | grep -c '^kwatt_cgroup_energy') < 10"
+	holds "cgroups that cannot be freed" "$(dying_cgroups) <= $before"
+	lines_add_up
+}
+
+what_does_not_fit_goes_to_other() {
+	start
+	mkdir $CGROUPS/many
+	churn $CGROUPS/many 4300 keep
+	sleep 1
+	kwatt metrics >out
+	equal "lines" "$(grep -c '^kwatt_cgroup_energy' out)" 4096
+	holds "other" "$(awk '/^kwatt_other_energy/ { print $2 }' out) > 0"
+	lines_add_up
+	find $CGROUPS/many -depth -type d -exec rmdir {} +
+}
+
+# The kernel itself refuses a newline.
+a_hostile_name_stays_text() {
+	start
+	name=$(printf 'a"b\\c\033[31m\r\t\377\302\233%%')
+	! mkdir "$CGROUPS/a
+b" 2>/dev/null || fail "this kernel takes a newline"
+	mkdir "$CGROUPS/$name"
+	sh -c 'echo $$ >"$0/cgroup.procs"; exec spin 1 1500' "$CGROUPS/$name" &
+	kwatt top -b -n 2 -d 0.2 >plain
+	kwatt top --json -n 2 -d 0.2 >json
+	kwatt metrics >metrics
+	wait
+	says '/a"b\\c%1B\[31m%0D%09%FF%C2%9B%25$' cat plain
+	says '"/a\\"b\\\\c%1B\[31m%0D%09%FF%C2%9B%25"' cat json
+	says '"/a\\"b\\\\c%1B\[31m%0D%09%FF%C2%9B%25"' cat metrics
+	equal "control codes" "$(cat plain json metrics | tr -d '\n -~' | wc -c)" 0
+}
+
+top_names_units_and_containers() {
+	start
+	id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+	cpu=0
+	for path in system.slice/nginx.service system.slice/docker-$id.scope \
+		kubepods.slice/kubepods-besteffort-pod1a2b3c4d_5e6f.slice/cri-containerd-$id.scope; do
+		mkdir -p "$CGROUPS/$path"
+		sh -c 'echo $$ >"$0/cgroup.procs"; exec spin $1 1500' "$CGROUPS/$path" $((cpu += 1)) &
+	done
+	kwatt top -b -n 2 -d 0.4 | tail -n 14 >out
+	wait
+	for expected in '^12\.[0-9]+ W by' 'cap: off' 'cpu2 +1800 MHz +2\.5' '5\.0.*idle and shared' ' 2\.5.*%  nginx.service$' \
+		'%  docker 0123456789ab$' '%  pod 1a2b3c4d, container 0123456789ab$'; do
+		says "$expected" cat out
+	done
+}
+
+# figure OBJECT KEY
+figure() {
+	sed -n "s/.*\"$1\": {.*\"$2\": \([0-9.]*\).*/\1/p" figures
+}
+
+run_is_like_time() {
+	load_linear 5 instructions 1e-9 llc_misses 1e-7
+	spin 3 3000 &
+	kwatt run --json -o figures sh -c 'spin 1 1000 & spin 2 500; wait; echo out' >out
+	equal "its output" "$(cat out)" out
+	near "the command and its children" "$(figure command joules)" "1.5 * 2.52" 4
+	near "their peak" "$(figure command peak_watts)" 5.04 12
+	near "the machine" "$(figure machine mean_watts)" "5 + 2.5 * 2.52" 4
+	wait
+
+	kwatt run -- sh -c 'exit 7' 2>err || status=$?
+	equal "the exit status" "$status" 7
+	says "^command .* J .* W mean .* W peak" cat err
+	kwatt run -- absent 2>err || status=$?
+	equal "that of a missing command" "$status" 127
+	kwatt run -- sh -c 'trap "exit 9" TERM; sleep 60 & echo $! >left; wait' 2>err &
+	sleep 1
+	kill $!
+	wait $! || status=$?
+	equal "that after a signal" "$status" 9
+	kill "$(cat left)"
+	equal "cgroups left" "$(echo $CGROUPS/kwatt-run-*)" "$CGROUPS/kwatt-run-*"
+}
+
+without_privilege_run_reports_the_machine() {
+	load_linear 5 instructions 1e-9 llc_misses 1e-7
+	as-user none kwatt run --json -- spin 1 6000 2>figures
+	near "the machine" "$(figure machine joules)" "6 * 7.52" 6
+	says '"command": null' cat figures
+}
+
+fresh notify tasks=alpha:2400:5:1,beta:400:60:15
+pin_khz 1800000
+echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+mkdir $CGROUPS/alpha $CGROUPS/beta
+# Or each move between cgroups waits for RCU.
+mount -o remount,favordynmods $CGROUPS
+run_test it_is_off_until_asked_for_and_privileged
+run_test neighbours_get_their_own_energy 0
+run_test neighbours_get_their_own_energy 200
+run_test tasks_between_ticks_count_and_a_removed_cgroups_energy_stays
+run_test a_hostile_name_stays_text
+run_test top_names_units_and_containers
+run_test run_is_like_time
+run_test without_privilege_run_reports_the_machine
+run_test ten_thousand_cgroups_leak_nothing
+run_test what_does_not_fit_goes_to_other
+finish

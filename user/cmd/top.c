@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <curses.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "kernel/cpus.h"
+#include "report/frame.h"
+#include "sysfs.h"
+
+#define MOST_HISTORY	512
+#define FIRST_FRAME_S	0.2
+#define BATCH_WIDTH	80
+
+static double interval_s = 1;
+static int most_frames;
+static gboolean batch;
+
+static const GOptionEntry options[] = {
+	{ "interval", 'd', 0, G_OPTION_ARG_DOUBLE, &interval_s, "The time between frames (default 1)", "SECONDS" },
+	{ "frames", 'n', 0, G_OPTION_ARG_INT, &most_frames, "Stop after so many", "N" },
+	{ "batch", 'b', 0, G_OPTION_ARG_NONE, &batch, "Print one frame after another, as when not on a terminal", NULL },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print a line of JSON for each frame", NULL },
+	{ 0 }
+};
+
+struct viewer {
+	struct link *link;
+	struct frame frame;
+	struct accounts *accounts;	/* at the last frame */
+	GError *refusal;		/* why there are none */
+};
+
+static void read_cpus(struct frame *frame)
+{
+	g_autoptr(GArray) online = cpus_in("online");
+	g_autoptr(GArray) before = frame->cpus;
+	guint old = 0;
+
+	frame->cpus = g_array_new(false, false, sizeof(struct cpu_figures));
+	for (guint i = 0; i < online->len; i++) {
+		guint cpu = g_array_index(online, guint32, i);
+		g_autofree char *directory = g_strdup_printf(KWATT_SYSFS "/cpu%u", cpu);
+		struct cpu_figures now = { cpu, rint(sysfs_number(directory, "freq_khz") / 1e3), sysfs_number(directory, "energy_uj") / 1e6 };
+
+		while (old < before->len && g_array_index(before, struct cpu_figures, old).cpu < cpu)
+			old++;
+		if (frame->growth && old < before->len && g_array_index(before, struct cpu_figures, old).cpu == cpu)
+			now.watts = (now.joules - g_array_index(before, struct cpu_figures, old).joules) / frame->growth->seconds;
+		if (!isnan(now.joules + now.mhz))
+			g_array_append_val(frame->cpus, now);
+	}
+}
+
+/* Only a module that has gone is an error: a model may come and go. */
+static bool refresh_frame(struct viewer *v, GError **error)
+{
+	g_autoptr(Accounts) before = g_steal_pointer(&v->accounts);
+	struct frame *frame = &v->frame;
+
+	g_clear_error(&v->refusal);
+	g_clear_pointer(&frame->growth, accounts_free);
+	if (accounts_update(v->link, &v->refusal) || v->refusal->code == EPERM)
+		v->accounts = accounts_read(v->link, v->refusal ? NULL : &v->refusal);
+	if (v->accounts && before && v->accounts->seconds > before->seconds)
+		frame->growth = accounts_since(v->accounts, before);
+	read_cpus(frame);
+	if (!control_status(v->link, &frame->status, error))
+		return false;
+	frame->why_no_cgroups = v->refusal && !v->accounts ? v->refusal->message : NULL;
+	frame->watts = frame->growth ? frame->growth->joules / frame->growth->seconds : frame->status.total.watts;
+	return true;
+}
+
+static bool next_frame(struct viewer *v, GError **error)
+{
+	if (!refresh_frame(v, error))
+		return false;
+	if (v->frame.history->len == MOST_HISTORY)
+		g_array_remove_index(v->frame.history, 0);
+	g_array_append_val(v->frame.history, v->frame.watts);
+	return true;
+}
+
+static bool print_frame(const struct frame *frame, GError **error)
+{
+	g_auto(GStrv) lines = cmd_wants_json ? NULL : frame_lines(frame, BATCH_WIDTH, G_MAXINT);
+
+	if (cmd_wants_json)
+		cmd_print_json_line(frame_json(frame));
+	for (char **line = lines; line && *line; line++)
+		puts(*line);
+	return !fflush(stdout) || fail_errno(error, "standard output");
+}
+
+static void draw(const struct frame *frame)
+{
+	g_auto(GStrv) text = frame_lines(frame, COLS, LINES);
+
+	erase();
+	for (int row = 0; row < LINES && text[row]; row++) {
+		attrset(!row || g_str_has_prefix(text[row], "    watts") ? A_BOLD : A_NORMAL);
+		move(row, 0);
+		/* What runs over the edge lands on the next row, which is cleared before its own text. */
+		clrtobot();
+		addstr(text[row]);
+	}
+	refresh();
+}
+
+/* Draws again after a resize, which curses reports as a key. */
+static void wait_on_screen(const struct frame *frame, double seconds)
+{
+	gint64 until_us = g_get_monotonic_time() + seconds * 1e6, left_us;
+
+	while (!cmd_interrupted && (left_us = until_us - g_get_monotonic_time()) > 0) {
+		if (frame->history->len)
+			draw(frame);
+		timeout(left_us / 1000 + 1);
+		if (g_ascii_tolower(getch()) == 'q')
+			cmd_interrupted = true;
+	}
+}
+
+static bool show_frames(struct viewer *v, GError **error)
+{
+	for (int count = 0; !most_frames || count < most_frames; count++) {
+		if (batch)
+			usleep(interval_s * 1e6);
+		else
+			wait_on_screen(&v->frame, count ? interval_s : FIRST_FRAME_S);
+		if (cmd_interrupted)
+			break;
+		if (!next_frame(v, error) || (batch && !print_frame(&v->frame, error)))
+			return false;
+	}
+	return true;
+}
+
+static bool run(char **operands, int count, GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	g_autoptr(GArray) history = g_array_new(false, false, sizeof(double));
+	struct viewer v = { link, { .history = history, .cpus = g_array_new(false, false, sizeof(struct cpu_figures)) } };
+	bool ok;
+
+	cmd_catch_signals();
+	ok = link && ((interval_s >= 0.05 && interval_s <= 3600 && most_frames >= 0) ||
+		      fail(error, "--interval must be from 0.05 to 3600, and --frames positive"));
+	ok = ok && refresh_frame(&v, error);
+	batch |= cmd_wants_json || !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO);
+	if (ok && !batch && !newterm(NULL, stdout, stdin))
+		ok = fail(error, "the terminal's type is not known here: set TERM, or use --batch");
+	if (ok && !batch) {
+		cbreak();
+		noecho();
+		curs_set(0);
+	}
+	ok = ok && show_frames(&v, error);
+	if (stdscr)
+		endwin();
+	g_clear_pointer(&v.accounts, accounts_free);
+	g_clear_pointer(&v.frame.growth, accounts_free);
+	g_clear_error(&v.refusal);
+	g_array_unref(v.frame.cpus);
+	return ok;
+}
+
+const struct command top_command = {
+	"top", "", "Show which cgroups and CPUs draw the watts; q quits", { options }, 0, 0, run, NULL
+};

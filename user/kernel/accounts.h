@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KWATT_USER_ACCOUNTS_H
+#define KWATT_USER_ACCOUNTS_H
+
+#include "kernel/link.h"
+
+#define KWATT_SYSFS "/sys/devices/platform/kwatt"
+
+struct account {
+	guint64 id;
+	char *path;	/* as text: a control code, a stray byte or a percent sign is %XX */
+	double joules;	/* its own, and that of its children which have been removed */
+};
+
+/* Since attribution was turned on. The shared, other and cgroups' joules add up to @joules. */
+typedef struct accounts {
+	double seconds;
+	double joules;
+	double shared_joules;
+	double other_joules;
+	GArray *cgroups;
+} Accounts;
+
+bool accounts_update(struct link *link, GError **error);
+struct accounts *accounts_read(struct link *link, GError **error);
+struct accounts *accounts_since(const struct accounts *now, const struct accounts *before);
+void accounts_free(struct accounts *accounts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, accounts_free)
+
+bool cgroup_to_parent(char *path);
+char *cgroup_title(const char *path);
+
+#endif /* KWATT_USER_ACCOUNTS_H */

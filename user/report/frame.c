@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What kwatt top shows, as lines of text for a screen of any size, or as JSON. */
+
+#include <math.h>
+
+#include "report/frame.h"
+
+#define CPU_CELL_WIDTH	26
+#define LEAST_WATTS	0.0005
+
+static void add_summary(GString *text, const struct frame *f)
+{
+	const struct status *s = &f->status;
+	g_autofree char *limit = cap_limit_text(&s->cap);
+
+	if (isnan(f->watts))
+		g_string_append_printf(text, "no data: %s\n", s->no_data[0] ? s->no_data : "the first window is not over");
+	else if (isnan(s->error_pct))
+		g_string_append_printf(text, "%.2f W by the model %s (uncalibrated)\n", f->watts, s->name);
+	else
+		g_string_append_printf(text, "%.2f W by the model %s (held-out error %.1f%%)\n", f->watts, s->name, s->error_pct);
+	if (s->cap.state == KWATT_CAP_OFF)
+		g_string_append(text, "cap: off\n");
+	else
+		g_string_append_printf(text, "cap: %g W, limit: %s\n", s->cap.watts, limit);
+}
+
+/* Bars from nothing to the most that is shown. */
+static void add_history(GString *text, const GArray *history, int width)
+{
+	guint first = history->len - MIN(history->len, (guint)MAX(width - 24, 1));
+	bool has_blocks = g_get_charset(NULL);
+	double most = 0;
+
+	for (guint i = first; i < history->len; i++)
+		most = fmax(most, g_array_index(history, double, i));
+	g_string_append(text, "history: ");
+	for (guint i = first; i < history->len; i++) {
+		double watts = g_array_index(history, double, i);
+		int level = most > 0 && watts > 0 ? MIN(8 * watts / most, 7) : 0;
+
+		g_string_append_unichar(text, isnan(watts) ? ' ' : has_blocks ? 0x2581 + level : "_.-=+*%#"[level]);
+	}
+	g_string_append_printf(text, " up to %.4g W\n\n", most);
+}
+
+static void add_cpus(GString *text, const GArray *cpus, int width, guint most_rows)
+{
+	guint columns = MAX((width + 2) / CPU_CELL_WIDTH, 1), count = cpus->len;
+
+	if ((count + columns - 1) / columns > most_rows)
+		count = (most_rows - 1) * columns;
+	for (guint i = 0; i < count; i++) {
+		const struct cpu_figures *c = &g_array_index(cpus, struct cpu_figures, i);
+		g_autofree char *mhz = c->mhz ? g_strdup_printf("%.0f MHz", c->mhz) : g_strdup("-");
+
+		g_string_append_printf(text, "cpu%-3u %8s %6.2f W%s", c->cpu, mhz, c->watts,
+				       (i + 1) % columns && i + 1 < count ? "  " : "\n");
+	}
+	if (count < cpus->len)
+		g_string_append_printf(text, "and %u more CPUs\n", cpus->len - count);
+	if (cpus->len)
+		g_string_append_c(text, '\n');
+}
+
+static void add_line(GString *text, const struct accounts *growth, double joules, const char *title)
+{
+	g_string_append_printf(text, "%9.3f %5.1f%%  %s\n", joules / growth->seconds, 100 * joules / (growth->joules ?: 1), title);
+}
+
+/* Those that do not fit are summed, so that the lines still add up. */
+static void add_cgroups(GString *text, const struct accounts *growth, int rows)
+{
+	const struct account *accounts = (struct account *)growth->cgroups->data;
+	guint active = 0, shown;
+	double rest_joules = 0;
+
+	g_string_append(text, "    watts  share  cgroup\n");
+	add_line(text, growth, growth->shared_joules, "idle and shared");
+	if (growth->other_joules)
+		add_line(text, growth, growth->other_joules, "other (too many cgroups to tell apart)");
+	rows -= 2 + !!growth->other_joules;
+	while (active < growth->cgroups->len && accounts[active].joules >= LEAST_WATTS * growth->seconds)
+		active++;
+	shown = (int)active <= rows ? active : (guint)MAX(rows - 1, 0);
+	for (guint i = 0; i < active; i++) {
+		g_autofree char *title = i < shown ? cgroup_title(accounts[i].path) : NULL;
+
+		if (title)
+			add_line(text, growth, accounts[i].joules, title);
+		else
+			rest_joules += accounts[i].joules;
+	}
+	if (shown < active) {
+		g_autofree char *title = g_strdup_printf("%u more", active - shown);
+
+		add_line(text, growth, rest_joules, title);
+	}
+}
+
+/* A line may still be wider than @width. */
+GStrv frame_lines(const struct frame *frame, int width, int height)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	add_summary(text, frame);
+	add_history(text, frame->history, width);
+	add_cpus(text, frame->cpus, width, MAX(height / 4, 1));
+	for (const char *c = text->str; *c; c++)
+		height -= *c == '\n';
+	if (frame->growth)
+		add_cgroups(text, frame->growth, height);
+	else if (frame->why_no_cgroups)
+		g_string_append_printf(text, "no CPUs or cgroups: %s\n", frame->why_no_cgroups);
+	return g_strsplit(text->str, "\n", -1);
+}
+
+json_t *frame_json(const struct frame *f)
+{
+	const struct accounts *growth = f->growth;
+	json_t *cpus = json_array(), *cgroups = growth ? json_array() : json_null();
+	double seconds = growth ? growth->seconds : NAN;
+
+	for (guint i = 0; i < f->cpus->len; i++) {
+		const struct cpu_figures *c = &g_array_index(f->cpus, struct cpu_figures, i);
+
+		json_array_append_new(cpus, json_pack("{s:i s:o s:o}", "cpu", c->cpu, "mhz", json_number(c->mhz ?: NAN),
+						      "watts", json_figure(c->watts)));
+	}
+	for (guint i = 0; growth && i < growth->cgroups->len; i++) {
+		const struct account *account = &g_array_index(growth->cgroups, struct account, i);
+		g_autofree char *title = cgroup_title(account->path);
+
+		json_array_append_new(cgroups, json_pack("{s:s s:s s:o}", "path", account->path, "name", title,
+							 "watts", json_figure(account->joules / seconds)));
+	}
+	return json_pack("{s:o s:o s:s? s:b s:o s:o s:o s:o s:o}", "watts", json_figure(f->watts), "seconds", json_figure(seconds),
+			 "no_data", f->status.no_data[0] ? f->status.no_data : NULL, "uncalibrated", isnan(f->status.error_pct),
+			 "cap", cap_json(&f->status.cap), "cpus", cpus,
+			 "shared_watts", json_figure(growth ? growth->shared_joules / seconds : NAN),
+			 "other_watts", json_figure(growth ? growth->other_joules / seconds : NAN), "cgroups", cgroups);
+}
