@@ -4,3 +4,6 @@ kwatt-y := $(addprefix kmod/, main.o accounts.o cap.o charge.o counter.o cpu.o d
 	governor.o hooks.o hwmon.o idle.o ladder.o ledger.o limit.o live.o model.o net.o netlink.o \
 	os.o plan.o pmu.o powercap.o probe.o report.o sampler.o stream.o sysfs.o tally.o watch.o)
 ccflags-y := -I$(src)/include -I$(src)/kmod
+
+# For compat.h, which cannot test for an enum.
+ccflags-y += $(shell grep -qs IRQ_COUNT_MAX $(srctree)/arch/x86/include/asm/hardirq.h && echo -DKWATT_IRQ_COUNTS)

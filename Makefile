@@ -2,6 +2,8 @@
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+VERSION := $(shell cat VERSION)
 
 PACKAGES := glib-2.0 jansson libnl-genl-3.0 ncursesw openblas
 PKG_CONFIG := pkg-config
@@ -14,7 +16,7 @@ CROSS_LIBS := -Wl,-rpath-link=$(LIBDIR):$(LIBDIR)/openblas-openmp:$(subst /usr/l
 endif
 
 ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -fopenmp -fno-math-errno -fno-trapping-math \
-	-Iinclude -Iuser $(CROSS_CFLAGS) \
+	-DKWATT_VERSION='"$(VERSION)"' -Iinclude -Iuser $(CROSS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS) $(CFLAGS)
 LIBS = -Wl,--as-needed $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm
 
@@ -24,7 +26,7 @@ LIBRARY_SOURCES := $(filter-out user/main.c user/cmd/%,$(wildcard user/*.c user/
 GUEST_PROGRAMS := $(call programs,guest,selftests/guest/*.c)
 UNIT_TESTS := $(call programs,unit,selftests/unit/*.c)
 
-.PHONY: user module run check check-long lint bench clean guest-programs test-programs
+.PHONY: user module run install uninstall deb check check-long check-extra lint bench clean guest-programs test-programs fuzzers
 .SECONDARY:
 
 user:
@@ -37,11 +39,24 @@ module:
 run:
 	@scripts/run $(if $(filter-out 0,$(VM)),--vm)
 
+install: user
+	@scripts/deps install
+	@scripts/packaging/install '$(DESTDIR)' '$(PREFIX)' $(BUILD)/kwatt
+
+uninstall:
+	@scripts/packaging/install --undo '$(DESTDIR)' '$(PREFIX)'
+
+deb:
+	@scripts/packaging/deb
+
 check:
 	@selftests/run $(TESTS)
 
 check-long:
 	@selftests/run --long
+
+check-extra:
+	@selftests/run --extra
 
 lint:
 	@scripts/lint
@@ -56,6 +71,13 @@ clean:
 guest-programs: $(BUILD)/kwatt $(GUEST_PROGRAMS)
 test-programs: guest-programs $(UNIT_TESTS)
 
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+fuzzers:
+	@$(MAKE) -s BUILD=build/fuzzing CC=clang CFLAGS='-O1 -g -Wno-pass-failed -Wno-unused-variable $(SANITIZE) -fsanitize=fuzzer-no-link' \
+		LDFLAGS=-fsanitize=fuzzer $(patsubst selftests/%.c,build/fuzzing/%,$(wildcard selftests/fuzz/*.c))
+
+$(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined -fno-sanitize-recover=all
+
 define link
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -64,20 +86,15 @@ endef
 $(BUILD)/kwatt: $(call objects,user/main.c $(wildcard user/cmd/*.c)) $(BUILD)/libkwatt.a
 	$(link)
 
-$(BUILD)/guest/%: $(BUILD)/obj/selftests/guest/%.o $(BUILD)/libkwatt.a
-	$(link)
-
-$(BUILD)/unit/%: $(BUILD)/obj/selftests/unit/%.o $(BUILD)/libkwatt.a
-	$(link)
-
-$(BUILD)/bench/%: $(BUILD)/obj/selftests/bench/%.o $(BUILD)/libkwatt.a
+$(GUEST_PROGRAMS) $(UNIT_TESTS) $(call programs,bench,selftests/bench/*.c) $(call programs,fuzz,selftests/fuzz/*.c): \
+		$(BUILD)/%: $(BUILD)/obj/selftests/%.o $(BUILD)/libkwatt.a
 	$(link)
 
 $(BUILD)/libkwatt.a: $(call objects,$(LIBRARY_SOURCES))
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c Makefile
+$(BUILD)/obj/%.o: %.c Makefile VERSION
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 

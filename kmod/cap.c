@@ -35,7 +35,13 @@ static struct kwatt_ladder *ladder;	/* NULL with no cap */
 static struct kwatt_governor governor;
 static struct kwatt_decision applied, fallback;
 static u32 guard_ppm;
-static u64 stepped_ns, idled_ns, resurvey_ns;
+static u64 stepped_ns;
+static u64 idled_ns;		/* forced at that step */
+static s64 owed_idle_ns;
+static bool idle_seen;
+static u32 surveys_due;
+static u64 resurvey_ns;
+static u64 idle_shown_ns;
 
 /* A normal error's standard deviation is a quarter more than its mean size. */
 static u32 guard_for(const struct kwatt_cap_settings *settings, int error_ppm)
@@ -80,67 +86,112 @@ static void announce(void)
 
 static void show(enum kwatt_cap_state state, u64 now_ns, s64 power_uw)
 {
+	static u32 last_idle_ppm;
 	u32 khz = ladder ? kwatt_ladder_khz(ladder, applied.rung) : 0;
-	u64 elapsed_ns = stepped_ns ? now_ns - stepped_ns : 0;
+	u64 elapsed_ns = now_ns - stepped_ns;
 	bool news = state != status.state;
 
-	if (news || khz != status.limit_khz || applied.idle_ppm / 10000 != status.idle_ppm / 10000)
+	if (news || khz != status.limit_khz || applied.idle_ppm / 10000 != last_idle_ppm / 10000)
 		trace_kwatt_cap(state, status.settings.uw, power_uw, khz, applied.idle_ppm);
 	if (news && state == KWATT_CAP_BLIND)
 		pr_info_ratelimited("kwatt: no estimate; holding the cap for the model's worst case\n");
 
 	mutex_lock(&status_lock);
-	if (status.limit_khz || status.idle_ppm)
+	if (status.limit_khz || last_idle_ppm)
 		status.throttled_ns += elapsed_ns;
 	if (status.state == KWATT_CAP_LIMITING && kwatt_governor_mean_uw(&governor) > (s64)status.settings.uw)
 		status.over_ns += elapsed_ns;
 	status.state = state;
 	status.guard_ppm = guard_ppm;
 	status.limit_khz = khz;
-	status.idle_ppm = applied.idle_ppm;
+	/* It follows power closely, and anyone may read it. */
+	if (news || now_ns - idle_shown_ns >= NSEC_PER_SEC) {
+		status.idle_ppm = applied.idle_ppm;
+		idle_shown_ns = now_ns;
+	}
 	mutex_unlock(&status_lock);
 	stepped_ns = now_ns;
+	last_idle_ppm = applied.idle_ppm;
 	if (news)
 		announce();
 }
 
+/*
+ * Idle time comes in stretches that a reading can see, paid ahead and owed again as
+ * the CPUs run. Returns the time until the next step.
+ */
+static u64 force_idle(u32 idle_ppm)
+{
+	owed_idle_ns += div_u64(KWATT_WATCH_PERIOD_NS * idle_ppm, KWATT_PPM - idle_ppm);
+	if (owed_idle_ns <= 0)
+		return KWATT_WATCH_PERIOD_NS;
+	idled_ns = max_t(u64, owed_idle_ns, KWATT_WATCH_PERIOD_NS);
+	owed_idle_ns -= idled_ns;
+	idle_seen = false;
+	kwatt_idle_inject(idled_ns);
+	return idled_ns;
+}
+
+/*
+ * Isolated CPUs and urgent tasks run on through idle time, so what it saves is
+ * measured, at its end. Returns the time until the load shows again, or 0.
+ */
+static u64 sit_out_idle(u64 now_ns, s64 power_uw)
+{
+	s64 since_ns = now_ns - stepped_ns - idled_ns;
+
+	if (!idled_ns || (idle_seen && since_ns >= (s64)KWATT_WATCH_PERIOD_NS))
+		return 0;
+	if (since_ns < 0)
+		return -since_ns;
+	if (!idle_seen && since_ns < TICK_NSEC / 2)
+		governor.forced_uw = power_uw;
+	idle_seen = true;
+	return max_t(s64, KWATT_WATCH_PERIOD_NS - since_ns, 1);
+}
+
+static bool survey_if_due(struct kwatt_watcher *watcher, u64 now_ns)
+{
+	if (!surveys_due || (surveys_due == 1 && now_ns < resurvey_ns))
+		return false;
+	surveys_due--;
+	resurvey_ns = now_ns + RESURVEY_NS;
+	survey(watcher);
+	return true;
+}
+
 static u64 on_power(struct kwatt_watcher *watcher, enum kwatt_cause cause, s64 power_uw)
 {
-	u64 now_ns = ktime_get_ns(), clear_ns = stepped_ns + idled_ns + KWATT_WATCH_PERIOD_NS / 2;
+	u64 now_ns = ktime_get_ns(), wait_ns = sit_out_idle(now_ns, power_uw);
 	enum kwatt_cap_state state = KWATT_CAP_BLIND;
-	struct kwatt_decision next;
-	bool resurvey;
+	bool surveyed;
+	int err;
 
 	if (cause == KWATT_CHANGED)
-		resurvey_ns = now_ns + RESURVEY_NS;
-	/* Another watcher's call may come during our idle time, which says nothing of the load. */
-	if (idled_ns && now_ns < clear_ns)
-		return clear_ns + KWATT_WATCH_PERIOD_NS / 2 - now_ns;
-	resurvey = cause == KWATT_CHANGED || (resurvey_ns && now_ns >= resurvey_ns);
-	if (resurvey)
-		survey(watcher);
-	if (now_ns >= resurvey_ns)
-		resurvey_ns = 0;
-
-	if (kwatt_governor_step(&governor, now_ns, power_uw, idled_ns)) {
+		surveys_due = 2;
+	if (wait_ns)
+		return wait_ns;
+	surveyed = survey_if_due(watcher, now_ns);
+	err = kwatt_governor_step(&governor, now_ns, power_uw, idled_ns);
+	idled_ns = 0;
+	if (err == -ENODATA) {
 		kwatt_governor_forget(&governor);
 		governor.decision = fallback;
 	} else {
 		state = kwatt_governor_rests(&governor) ? KWATT_CAP_WAITING : KWATT_CAP_LIMITING;
 	}
-	next = governor.decision;
-	if (resurvey || next.rung != applied.rung)
-		kwatt_ladder_apply(ladder, next.rung);
-	applied = next;
+	if (surveyed || governor.decision.rung != applied.rung)
+		kwatt_ladder_apply(ladder, governor.decision.rung);
+	applied = governor.decision;
 	show(state, now_ns, power_uw);
 
-	idled_ns = div_u64(KWATT_WATCH_PERIOD_NS * next.idle_ppm, KWATT_PPM - next.idle_ppm);
-	if (idled_ns)
-		kwatt_idle_inject(idled_ns);
-	if (state == KWATT_CAP_WAITING && !resurvey_ns && power_uw <= (s64)watcher->threshold_uw)
+	if (applied.idle_ppm)
+		return force_idle(applied.idle_ppm);
+	owed_idle_ns = 0;
+	if (state == KWATT_CAP_WAITING && !err && !surveys_due && power_uw <= (s64)watcher->threshold_uw)
 		return 0;
 	/* An unsteady load is seen on every tick, or the ones between would be guesses. */
-	return idled_ns + (idled_ns || governor.steady ? KWATT_WATCH_PERIOD_NS : TICK_NSEC);
+	return governor.steady ? KWATT_WATCH_PERIOD_NS : TICK_NSEC;
 }
 
 static struct kwatt_watcher watcher = { .notify = on_power };
@@ -178,15 +229,17 @@ static int start(struct kwatt_reason *why)
 	governor = (struct kwatt_governor){ .ladder = ladder, .decision.rung = ladder->nr_rungs - 1 };
 	fallback = (struct kwatt_decision){ 0, KWATT_MAX_IDLE_PPM };
 	guard_ppm = UNCALIBRATED_GUARD_PPM;
-	stepped_ns = 0;
+	applied = governor.decision;
+	stepped_ns = ktime_get_ns();
+	idled_ns = 0;
 	return 0;
 }
 
 static void stop(void)
 {
-	kwatt_idle_stop();
 	kwatt_ladder_free(ladder);
 	ladder = NULL;
+	kwatt_idle_stop();
 	applied = (struct kwatt_decision){};
 	guard_ppm = 0;
 	mutex_lock(&status_lock);
@@ -198,12 +251,15 @@ static void stop(void)
 /* The watcher is off. A thread that cannot be had leaves no cap, rather than one that nobody holds. */
 static int resume(struct kwatt_reason *why)
 {
+	u64 window_ns = (u64)status.settings.window_ms * NSEC_PER_MSEC;
 	int err;
 
-	kwatt_governor_forget(&governor);
-	governor.window_ns = (u64)status.settings.window_ms * NSEC_PER_MSEC;
-	idled_ns = 0;
-	on_power(&watcher, KWATT_CHANGED, 0);
+	if (governor.window_ns != window_ns)
+		kwatt_governor_forget(&governor);
+	governor.window_ns = window_ns;
+	/* So that the status is the new cap's by the time that we return. */
+	survey(&watcher);
+	show(status.state == KWATT_CAP_OFF ? KWATT_CAP_WAITING : status.state, stepped_ns, 0);
 	err = kwatt_watch(&watcher);
 	if (!err)
 		return 0;
@@ -221,6 +277,9 @@ static int change(const struct kwatt_cap_settings *settings, struct kwatt_reason
 		err = start(why);
 	if (err)
 		return err;
+	if (had_cap && settings->uw == status.settings.uw && settings->guard_ppm == status.settings.guard_ppm &&
+	    settings->window_ms == status.settings.window_ms)
+		return 0;
 	if (had_cap)
 		kwatt_unwatch(&watcher);
 	mutex_lock(&status_lock);

@@ -25,7 +25,13 @@
 /* The frequent interrupts that x86 keeps out of the generic sum. */
 static inline u32 kwatt_arch_interrupts(int cpu)
 {
-#if defined(CONFIG_X86_LOCAL_APIC) && defined(CONFIG_SMP)
+#if defined(CONFIG_X86) && defined(KWATT_IRQ_COUNTS)
+	u32 sum = 0;
+
+	for (int i = 0; i < IRQ_COUNT_MAX; i++)
+		sum += per_cpu(irq_stat, cpu).counts[i];
+	return sum;
+#elif defined(CONFIG_X86_LOCAL_APIC) && defined(CONFIG_SMP)
 	const irq_cpustat_t *stat = &per_cpu(irq_stat, cpu);
 
 	return stat->apic_timer_irqs + stat->apic_irq_work_irqs + stat->irq_resched_count +

@@ -56,6 +56,7 @@ void kwatt_governor_forget(struct kwatt_governor *g)
 	g->slack_nj = 0;
 	g->peak_ns = 0;
 	g->pressed_ns = 0;
+	g->forced_uw = 0;
 	g->duty_ppm = KWATT_PPM;
 }
 
@@ -72,7 +73,7 @@ static void account(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idle
 	s64 used_nj, spare_nj;
 
 	idled_ns = min(idled_ns, elapsed_ns);
-	used_nj = energy_nj(g->idle_uw, idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
+	used_nj = energy_nj(max(g->idle_uw, g->forced_uw), idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
 	spare_nj = energy_nj(g->budget_uw, elapsed_ns) - used_nj;
 
 	for (u32 passed = 0; g->slot != slot && passed < KWATT_HISTORY_SLOTS; passed++) {
@@ -145,7 +146,7 @@ static struct kwatt_decision fit(const struct kwatt_ladder *ladder, const s64 *u
 
 static struct kwatt_decision fit_demand(const struct kwatt_governor *g, s64 allowed_uw)
 {
-	return fit(g->ladder, g->demand_uw, g->idle_uw, max(allowed_uw, 0LL));
+	return fit(g->ladder, g->demand_uw, max(g->idle_uw, g->forced_uw), max(allowed_uw, 0LL));
 }
 
 /* Old savings will leave the window, so what has been spent since must be recoverable before they do. */
@@ -198,7 +199,7 @@ static void decide(struct kwatt_governor *g, u64 now_ns, s64 power_uw)
 		kwatt_governor_forget(g);
 }
 
-/* Sets the decision, unless the estimate is lost. */
+/* Sets the decision, unless there is no reading. */
 int kwatt_governor_step(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idled_ns)
 {
 	int err;

@@ -26,6 +26,7 @@ struct kwatt_governor {
 	/* What the recent peak of the load would draw on each rung. */
 	s64 demand_uw[KWATT_MAX_RUNGS];
 	s64 idle_uw;
+	s64 forced_uw;		/* what was last drawn in forced idle time; the caller sets it */
 	u64 peak_ns;		/* when the load was last at that peak */
 	u64 active_ns;		/* and last near it */
 	u64 paused_ns;		/* and last well under it */

@@ -10,7 +10,7 @@ static inline bool kwatt_may_throttle(int cpu)
 	return housekeeping_cpu(cpu, HK_TYPE_TICK) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN);
 }
 
-/* The first two sleep. The third is for between them. */
+/* These sleep. The third is for between the first two. */
 int kwatt_idle_start(void);
 void kwatt_idle_stop(void);
 void kwatt_idle_inject(u64 ns);

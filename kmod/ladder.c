@@ -135,6 +135,11 @@ void kwatt_ladder_apply(struct kwatt_ladder *ladder, u32 rung)
 {
 	int cpu;
 
+	/* Such a CPU may have shared a limited policy with one that has since gone offline. */
+	for_each_cpu_and(cpu, &ladder->free_cpus, cpu_online_mask) {
+		if (!kwatt_may_throttle(cpu))
+			kwatt_limit_set(ladder->limit, cpu, 0);
+	}
 	for (u32 i = 0; i < ladder->nr_kinds; i++) {
 		u32 khz = rung + 1 < ladder->nr_rungs ? khz_on(ladder, &ladder->kinds[i], rung) : 0;
 
@@ -143,7 +148,7 @@ void kwatt_ladder_apply(struct kwatt_ladder *ladder, u32 rung)
 	}
 }
 
-/* The machine's power with every policy at its ceiling, or -ENODATA. */
+/* The machine's power with every policy at its ceiling, or an error. */
 s64 kwatt_ladder_predict_uw(const struct kwatt_ladder *ladder, u32 rung, enum kwatt_load load)
 {
 	struct kwatt_reading reading;

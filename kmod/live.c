@@ -68,9 +68,11 @@ static noinline_for_stack void add_part(struct question *q, const struct kwatt_g
 	const struct kwatt_sample sample = {
 		.khz = div64_u64(part->khz_us, (part->ns >> 10) ?: 1),
 		.share_ppm = kwatt_ratio_ppm(part->ns, total_ns),
-		.util_ppm = kwatt_ratio_ppm(part->busy_ns, capacity_ns),
+		/* At worst, the CPUs that are offline come back. */
+		.util_ppm = q->load == KWATT_LOAD_WORST ? KWATT_PPM : kwatt_ratio_ppm(part->busy_ns, capacity_ns),
 		.isolated_util_ppm = kwatt_ratio_ppm(part->isolated_busy_ns, capacity_ns),
 		.span_ns = span_ns,
+		.after_window = true,
 		.counts = part->counts,
 	};
 	struct kwatt_row row;
@@ -96,8 +98,6 @@ static void add_tick(struct question *q, struct part *part, struct kwatt_cpu *c,
 	u64 gain;
 
 	add_time(part, c, TICK_NSEC, q->khz ?: fast->khz);
-	if (q->load == KWATT_LOAD_WORST && !kwatt_cpu_is_isolated(c->cpu))
-		part->busy_ns += TICK_NSEC;
 	if (q->load != KWATT_LOAD_PRESENT || !fast->period_ns)
 		return;
 
@@ -229,6 +229,8 @@ static int answer_by_tick(struct question *q, int component, struct kwatt_readin
 	err = start_question(q, component);
 	for (u32 i = 0; !err && i < q->plan->nr_groups; i++)
 		err = add_last_ticks(q, &q->plan->groups[i]);
+	if (!err && q->load == KWATT_LOAD_PRESENT && !kwatt_sampler_knows_ticks(q->now_ns))
+		err = -EAGAIN;
 	rcu_read_unlock();
 
 	for (int i = 0; i < KWATT_MAX_COMPONENTS; i++)
@@ -313,6 +315,8 @@ static int read_cpu(int cpu, bool energy, struct kwatt_reading *reading)
 		reading->value = kwatt_ledger_cpu_energy_uj(cpu);
 	} else if (!kwatt_cpu_is_running(c) || READ_ONCE(c->lost) || kwatt_cpu_is_isolated(cpu)) {
 		err = -ENODATA;
+	} else if (!kwatt_sampler_knows_ticks(q.now_ns)) {
+		err = -EAGAIN;
 	} else {
 		kwatt_tally_read_fast(c, q.now_ns, &fast, NULL);
 		q.oldest_ns = fast.at_ns ?: q.now_ns;

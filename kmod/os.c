@@ -154,12 +154,19 @@ void kwatt_os_end_window(struct kwatt_os *os, u64 wanted, const struct cpumask *
 /*
  * The value for a part of the last window, or for a tick since, that was
  * @util_ppm busy. User, system and softirq time are shares of busy time, so they
- * follow it. Of the rest only the window's mean is known.
+ * follow it; a load that is new since the window is taken for user time. Of the
+ * rest only the window's mean is known.
  */
 u64 kwatt_os_value_milli(const struct kwatt_os *os, enum kwatt_os_counter counter, u32 util_ppm,
-			 u32 window_util_ppm)
+			 u32 window_util_ppm, bool after_window)
 {
+	u32 new_ppm = after_window ? util_ppm - min(util_ppm, window_util_ppm) : 0;
+	u64 milli = os->milli[counter];
+
 	if (!(BIT_ULL(counter) & BUSY_TIMES))
-		return os->milli[counter];
-	return min_t(u64, os->milli[counter] * util_ppm / (window_util_ppm ?: 1), 100 * MILLI);
+		return milli;
+	milli = milli * (util_ppm - new_ppm) / (window_util_ppm ?: 1);
+	if (counter == KWATT_OS_USER_PCT)
+		milli += new_ppm / (KWATT_PPM / (100 * MILLI));
+	return min_t(u64, milli, 100 * MILLI);
 }

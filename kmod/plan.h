@@ -56,6 +56,7 @@ struct kwatt_group {
 	const char *name;
 	cpumask_var_t cpus;
 	u32 nr_present;
+	bool sums_are_tick;	/* and not a window */
 	u32 nr_summed;		/* the CPUs whose time is in the bins' sums */
 	u64 total_ns;		/* and that time */
 	u64 max_uw;		/* the most that its components add to their least */

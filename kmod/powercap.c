@@ -26,7 +26,7 @@ struct view {
 	struct powercap_zone *zone;
 };
 
-static struct view own, alias;
+static struct view own, alias, mmio_alias;
 static DEFINE_MUTEX(views_lock);
 static bool rapl_alias;
 static DEFINE_MUTEX(lock);	/* makes each read, change and write of the settings one step */
@@ -205,10 +205,14 @@ static int follow_wish(bool wanted)
 {
 	int err = 0;
 
-	if (!wanted)
+	/* Real laptops have the mirror too, and powerstat 0.03.01 reads nothing else. */
+	if (wanted && own.zone && !alias.zone)
+		err = has_real_rapl() ? -EEXIST : add_view(&alias, "intel-rapl", "package-0") ?:
+						  add_view(&mmio_alias, "intel-rapl-mmio", "package-0");
+	if (!wanted || err) {
+		remove_view(&mmio_alias);
 		remove_view(&alias);
-	else if (own.zone && !alias.zone)
-		err = has_real_rapl() ? -EEXIST : add_view(&alias, "intel-rapl", "package-0");
+	}
 	if (err == -EEXIST)
 		pr_info("kwatt: this machine has real RAPL, so there is no alias\n");
 	rapl_alias = wanted && !err;
@@ -244,7 +248,7 @@ int kwatt_powercap_init(void)
 void kwatt_powercap_exit(void)
 {
 	mutex_lock(&views_lock);
-	remove_view(&alias);
+	follow_wish(false);
 	remove_view(&own);
 	mutex_unlock(&views_lock);
 }

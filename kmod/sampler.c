@@ -51,6 +51,7 @@ static struct kwatt_reason fault;	/* why a CPU is not counting, or empty */
 
 /* For readers that take no lock: the plan while it gives true readings, and the open window's count. */
 static struct kwatt_plan __rcu *live_plan;
+static u64 ticks_known_ns;
 static seqcount_t window_seq = SEQCNT_ZERO(window_seq);
 
 /* Written by the hotplug callbacks, without the lock. */
@@ -185,6 +186,8 @@ static bool settle(void)
 {
 	bool changed, lost;
 
+	if (!plan && atomic_xchg(&cpus_changed, 0))
+		announce_change();
 	if (!plan || suspended)
 		return false;
 	changed = atomic_read(&cpus_changed);
@@ -291,6 +294,7 @@ static int replan(struct kwatt_model *next_model, const struct kwatt_recording *
 			kwatt_estimate_prepare(next);
 	}
 
+	WRITE_ONCE(ticks_known_ns, U64_MAX);
 	swap_plan(next);
 	model = next_model;
 	recording = next_recording;
@@ -303,6 +307,7 @@ static int replan(struct kwatt_model *next_model, const struct kwatt_recording *
 	else if (prev)
 		kwatt_hooks_detach();
 	announce_change();
+	WRITE_ONCE(ticks_known_ns, local_clock() + TICK_NSEC * 9 / 8);
 
 	if (prev) {
 		synchronize_rcu();
@@ -438,6 +443,12 @@ int kwatt_sampler_read_cpu(int cpu, struct kwatt_cpu_reading *reading)
 const struct kwatt_plan *kwatt_sampler_live_plan(void)
 {
 	return rcu_dereference(live_plan);
+}
+
+/* A new plan has no CPU's latest tick until one has passed. */
+bool kwatt_sampler_knows_ticks(u64 now_ns)
+{
+	return now_ns >= READ_ONCE(ticks_known_ns);
 }
 
 /* The result is odd while a window is being ended. */

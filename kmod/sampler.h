@@ -47,6 +47,7 @@ void kwatt_sampler_exit(void);
 
 /* In any context but NMI, under rcu_read_lock(). */
 const struct kwatt_plan *kwatt_sampler_live_plan(void);
+bool kwatt_sampler_knows_ticks(u64 now_ns);
 unsigned int kwatt_sampler_window_begin(u64 *start_ns);
 bool kwatt_sampler_window_held(unsigned int seq);
 

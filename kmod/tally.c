@@ -11,6 +11,7 @@ static void clear_sums(const struct kwatt_plan *plan, struct kwatt_group *group)
 {
 	kwatt_for_each_bin(bin, group)
 		memset(bin->sum, 0, plan->tally_bytes);
+	group->sums_are_tick = false;
 	group->nr_summed = 0;
 	group->total_ns = 0;
 }
@@ -182,6 +183,7 @@ void kwatt_tally_last_tick(struct kwatt_plan *plan, u64 now_ns)
 
 	kwatt_for_each_group(group, plan) {
 		clear_sums(plan, group);
+		group->sums_are_tick = true;
 		for_each_cpu(cpu, group->cpus) {
 			if (!kwatt_cpu_is_running(plan->cpus[cpu]))
 				continue;
@@ -213,5 +215,6 @@ bool kwatt_tally_sample(const struct kwatt_group *group, const struct kwatt_bin 
 	sample->khz = kwatt_clamp(bin->khz + div64_s64(sum->drift, (sum->ns >> 10) ?: 1), 0,
 				  KWATT_MAX_KHZ);
 	sample->counts = sum->counts;
+	sample->after_window = group->sums_are_tick;
 	return sample->share_ppm;
 }

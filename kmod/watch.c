@@ -84,7 +84,12 @@ static u64 look(void)
 
 	smp_store_mb(alarmed, false); /* See note_change(). */
 	is_change = xchg(&changed, false);
-	power_uw = kwatt_read_power(KWATT_MACHINE, &reading) ? -ENODATA : (s64)reading.value;
+	power_uw = kwatt_read_power(KWATT_MACHINE, &reading) ?: (s64)reading.value;
+	if (power_uw == -EAGAIN) {
+		if (is_change)
+			WRITE_ONCE(changed, true);
+		return now_ns + TICK_NSEC / 2;
+	}
 
 	mutex_lock(&list_lock);
 	list_for_each_entry(w, &watchers, link) {

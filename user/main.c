@@ -9,7 +9,7 @@
 static const struct command *const commands[] = {
 	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
 	&calibrate_command, &verify_command, &doctor_command, &counters_command, &load_command,
-	&unload_command, &dump_command, &record_command, &import_command, &train_command,
+	&unload_command, &restore_command, &dump_command, &record_command, &import_command, &train_command,
 	&predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, NULL
 };
 
@@ -73,6 +73,10 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
 		print_usage(stdout);
+		return 0;
+	}
+	if (!strcmp(name, "--version")) {
+		puts("kwatt " KWATT_VERSION);
 		return 0;
 	}
 	if (name[0])

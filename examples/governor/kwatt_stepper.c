@@ -37,13 +37,16 @@ static u64 on_power(struct kwatt_watcher *watcher, enum kwatt_cause cause, s64 p
 	struct cpufreq_frequency_table *entry;
 	struct kwatt_reading own;
 
-	/* With no estimate, the lowest frequency is the safe one. */
-	if (power_uw >= 0 && !kwatt_predict_power(policy->related_cpus, 0, KWATT_LOAD_PRESENT, &own)) {
+	/* With no estimate, the lowest frequency is the safe one. An offline policy may lose its table. */
+	down_read(&policy->rwsem);
+	if (power_uw >= 0 && !policy_is_inactive(policy) &&
+	    !kwatt_predict_power(policy->related_cpus, 0, KWATT_LOAD_PRESENT, &own)) {
 		cpufreq_for_each_valid_entry(entry, policy->freq_table) {
 			if (entry->frequency > khz && fits(power_uw - own.value, entry->frequency))
 				khz = entry->frequency;
 		}
 	}
+	up_read(&policy->rwsem);
 	freq_qos_update_request(&ceiling, khz);
 	/* Once the limit is lifted, the threshold is enough to bring us back. */
 	return khz < policy->cpuinfo.max_freq ? PERIOD_NS : 0;

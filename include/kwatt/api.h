@@ -5,9 +5,10 @@
  * The readings take no lock, allocate nothing and send no IPI. They may be called
  * from any context but NMI, the tick and the scheduler's hooks included. Those that
  * run the model loop over its CPUs, and take up to 2 KiB of stack. Each returns 0,
- * or -ENODATA while there is no model or a counter is lost, or -EINVAL for a
- * component or CPU that the model lacks. They are side channels: do not pass them
- * on to unprivileged users.
+ * or -ENODATA while there is no model or a counter is lost, -EAGAIN for the present
+ * load in the first tick after a model is swapped, or -EINVAL for a component or
+ * CPU that the model lacks. They are side channels: do not pass them on to
+ * unprivileged users.
  */
 #ifndef KWATT_API_H
 #define KWATT_API_H
@@ -36,7 +37,7 @@ int kwatt_read_cpu_energy(int cpu, struct kwatt_reading *reading);
 enum kwatt_load {
 	KWATT_LOAD_PRESENT,	/* as busy as in the latest tick, with counts that follow the clock */
 	KWATT_LOAD_NONE,	/* idle, but for nohz_full CPUs */
-	KWATT_LOAD_WORST,	/* busy, with each input at the most that the model was trained on */
+	KWATT_LOAD_WORST,	/* all busy, with each input at the most that the model was trained on */
 };
 
 /*

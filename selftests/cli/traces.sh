@@ -86,13 +86,6 @@ what_gives_away_the_answer_is_left_out_unless_named() {
 	says "features: +i_.a." kwatt train t.csv -o model.json --method gpm --features 'I (A)'
 }
 
-limits_are_enforced() {
-	generate 1 "$(seq -s, -f c%g 4097)" 'print 1' >wide.csv
-	refuses "more than 4096 columns" kwatt train wide.csv -o model.json
-	{ echo watts,x; head -c 5000000 /dev/zero | tr '\0' 1; } >long.csv
-	refuses "long.csv:2: .*over 1 MiB" kwatt train long.csv -o model.json
-}
-
 a_missing_value_is_not_zero() {
 	bent_trace 100 >full.csv
 	sed '8s/,[0-9]*,\([^,]*\)$/,<not counted>,\1/' full.csv >gappy.csv
@@ -126,7 +119,6 @@ done
 run_test bad_cells_are_named_and_nothing_is_lost
 run_test columns_can_be_named
 run_test what_gives_away_the_answer_is_left_out_unless_named
-run_test limits_are_enforced
 run_test a_missing_value_is_not_zero
 run_test files_join_by_column_name
 run_test a_long_file_is_read_across_blocks

@@ -5,6 +5,8 @@
  *	bench-load switch	prints the nanoseconds for a context switch, by pipe
  *	bench-load ring N	the same, around N tasks in as many cgroups
  *	bench-load idle		prints the busy nanoseconds for a short sleep
+ *	bench-load read FILE	prints the nanoseconds to read it once more
+ *	bench-load command ...	prints the nanoseconds of CPU time that it takes
  *	bench-load tasks N	keeps N sleeping tasks until it is killed
  *	bench-load lean		the leanest user-space meter: sleep 4 ms, one group read
  */
@@ -13,8 +15,10 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "guest.h"
@@ -102,6 +106,34 @@ static void time_idling(void)
 	printf("%lld\n", (read_number(busy) - start) / ROUNDS);
 }
 
+static void time_reading(const char *path)
+{
+	int file = open(path, O_RDONLY);
+	long long start = 0;
+	char text[64];
+
+	for (int i = -1; i < 200; i++) {
+		start = i ? start : now_ns();
+		if (pread(file, text, sizeof(text), 0) < 0)
+			err(1, "%s", path);
+	}
+	printf("%lld\n", (now_ns() - start) / 200);
+}
+
+static void time_command(char **argv)
+{
+	struct rusage used;
+
+	if (!fork()) {
+		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+		dup2(STDOUT_FILENO, STDERR_FILENO);
+		_exit(execvp(argv[0], argv));
+	}
+	wait3(NULL, 0, &used);
+	timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+	printf("%lld\n", used.ru_utime.tv_sec * 1000000000LL + used.ru_utime.tv_usec * 1000);
+}
+
 static void keep_tasks(int count)
 {
 	while (count--) {
@@ -143,6 +175,10 @@ int main(int argc, char **argv)
 		time_ring(argument(argc, argv, 2, 10));
 	else if (!strcmp(load, "idle"))
 		time_idling();
+	else if (!strcmp(load, "read") && argc > 2)
+		time_reading(argv[2]);
+	else if (!strcmp(load, "command") && argc > 2)
+		time_command(argv + 2);
 	else if (!strcmp(load, "tasks"))
 		keep_tasks(argument(argc, argv, 2, 500));
 	else if (!strcmp(load, "lean"))

@@ -140,6 +140,15 @@ with_no_estimate_it_falls_back_and_says_so() {
 	says "state=3 cap_uw=14000000 .* limit_khz=1000000" cat "$TRACING/trace"
 }
 
+a_task_that_cannot_be_stopped_is_made_up_for() {
+	fresh none
+	load_states
+	kwatt cap 14 >/dev/null
+	busy 0 1 2 3
+	chrt -f -p 60 $! >/dev/null
+	is_held "beside an urgent task" 14
+}
+
 debians_powercap_tools_work() {
 	fresh notify
 	load_states
@@ -181,6 +190,7 @@ the_example_governor_works_on_the_api() {
 run_test what_cannot_be_held_is_refused
 run_test it_holds_while_the_machine_changes
 run_test it_holds_with_no_cpufreq_and_leaves_the_machine_usable
+run_test a_task_that_cannot_be_stopped_is_made_up_for
 run_test idle_policies_leave_their_share_to_busy_ones
 run_test with_no_estimate_it_falls_back_and_says_so
 run_test debians_powercap_tools_work

@@ -60,7 +60,7 @@ tasks_between_ticks_count_and_a_removed_cgroups_energy_stays() {
 	sh -c "echo \$\$ >$CGROUPS/parent/child/cgroup.procs; exec spin 1 2000 1500"
 	sleep 1
 	own=$(joules /parent/child)
-	near "250 bursts of 1.5 ms, at 2.52 W" "$own" 0.945 10
+	near "250 bursts of 1.5 ms" "$own" "2.52e-6 * $(sed -n 's/usage_usec //p' $CGROUPS/parent/child/cpu.stat)" 5
 	rmdir $CGROUPS/parent/child
 	equal "the child, and its parent" "$(joules /parent/child) $(joules /parent)" "0 $own"
 	lines_add_up
@@ -120,7 +120,8 @@ top_names_units_and_containers() {
 	for path in system.slice/nginx.service system.slice/docker-$id.scope \
 		kubepods.slice/kubepods-besteffort-pod1a2b3c4d_5e6f.slice/cri-containerd-$id.scope; do
 		mkdir -p "$CGROUPS/$path"
-		sh -c 'echo $$ >"$0/cgroup.procs"; exec spin $1 1500' "$CGROUPS/$path" $((cpu += 1)) &
+		cpu=$((cpu + 1))
+		sh -c 'echo $$ >"$0/cgroup.procs"; exec spin $1 1500' "$CGROUPS/$path" $cpu &
 	done
 	kwatt top -b -n 2 -d 0.4 | tail -n 14 >out
 	wait

@@ -33,6 +33,25 @@ an_isolated_cpu_is_left_alone() {
 	kill $!
 }
 
+a_cap_and_attribution_leave_it_alone_too() {
+	fresh fast shared=0
+	load_linear 5 cpu_util_pct 0.4
+	spin 3 20000 &
+	isolated=$!
+	usleep 500000
+	without=$(interrupts_in_a_second)
+	echo 1 >$FINE/attribution
+	kwatt cap 22 --force >/dev/null
+	spin 1 3000 &
+	sleep 1
+	says "forced idle" kwatt cap
+	holds "interrupts" "$(interrupts_in_a_second) <= $without + 1"
+	equal "its ceiling" "$(cat "$CPUS/cpufreq/policy3/scaling_max_freq")" 1800000
+	! grep kwatt_idle/3 /proc/[0-9]*/comm || fail "it has a thread"
+	kill $isolated
+	wait
+}
+
 predict_agrees_about_an_isolated_cpu() {
 	fresh fast shared=0
 	load "$HINGES"
@@ -43,5 +62,6 @@ for mode in $MODES; do
 	run_test an_isolated_cpu_is_left_alone "$mode" use_timer=0
 done
 run_test an_isolated_cpu_is_left_alone fast use_timer=1
+run_test a_cap_and_attribution_leave_it_alone_too
 run_test predict_agrees_about_an_isolated_cpu
 finish

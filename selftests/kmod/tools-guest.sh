@@ -53,5 +53,7 @@ kwatt metrics -o kwatt.prom
 ip link set lo up
 "$monitors/usr/bin/prometheus-node-exporter" --web.listen-address 127.0.0.1:9100 --collector.disable-defaults \
 	--collector.hwmon --collector.rapl --collector.textfile --collector.textfile.directory "$PWD" 2>exporter.log &
-sleep 5
-wget -q -O scrape http://127.0.0.1:9100/metrics
+for _ in $(seq 60); do
+	sleep 1
+	! wget -q -O scrape http://127.0.0.1:9100/metrics 2>/dev/null || break
+done

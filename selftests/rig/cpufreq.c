@@ -3,6 +3,7 @@
 
 #include <linux/cpufreq.h>
 #include <linux/module.h>
+#include <linux/version.h>
 
 #include "rig.h"
 
@@ -70,7 +71,9 @@ static struct cpufreq_driver cpufreq_driver = {
 	.verify = cpufreq_generic_frequency_table_verify,
 	.target_index = set_state,
 	.fast_switch = switch_fast,
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
 	.attr = cpufreq_generic_attr,
+#endif
 };
 
 static bool registered;

@@ -90,7 +90,8 @@ static ssize_t cpus_show(struct device *dev, struct device_attribute *attr, char
 	static struct cpumask big;
 
 	cpumask_andnot(&big, cpu_possible_mask, &rig_little);
-	return cpumap_print_to_pagebuf(true, buffer, dev_get_drvdata(dev) == &little_pmu ? &rig_little : &big);
+	return sysfs_emit(buffer, "%*pbl\n",
+			  cpumask_pr_args(dev_get_drvdata(dev) == &little_pmu ? &rig_little : &big));
 }
 static DEVICE_ATTR_RO(cpus);
 

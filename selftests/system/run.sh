@@ -16,7 +16,7 @@ in_a_guest_the_estimate_follows_the_meter() {
 natively_it_loads_the_default_model() {
 	kernel=$("$top/scripts/fetch" kernel 6.1 "$(dpkg --print-architecture)")
 	mkdir copy
-	(cd "$top" && cp -a --parents Kbuild Makefile include kmod user scripts build/obj/user build/{libkwatt.a,kwatt} "$OLDPWD/copy")
+	(cd "$top" && cp -a --parents Kbuild Makefile VERSION include kmod user scripts build/obj/user build/{libkwatt.a,kwatt} "$OLDPWD/copy")
 	make -s -C copy user
 	make -s -j2 -C copy module KDIR="$kernel/build" CONFIG_DEBUG_INFO_BTF_MODULES= >/dev/null
 	cat >native.sh <<-EOM

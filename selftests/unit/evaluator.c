@@ -4,6 +4,7 @@
 #include <kwatt/evaluate.h>
 
 #include "fit/mixed.h"
+#include "../fuzz/extremes.h"
 #include "tap.h"
 
 #define NR_FEATURES 6
@@ -168,43 +169,55 @@ static void quantising_adds_under_a_twentieth_of_a_percent(void)
 	expect(worst < 0.0005, "too far");
 }
 
-/* Whatever still validates must evaluate, inside its bounds. */
-static void a_damaged_image_is_refused_or_harmless(void)
+/* Each number that the validator bounds, pushed as far as it goes, all at once. */
+static void push_to_the_limits(const struct kwatt_tables *m)
 {
-	g_autoptr(Model) model = random_model();
-	struct kwatt_tables m;
-	g_autoptr(GBytes) image = open_model(model, &m);
-	size_t bytes = g_bytes_get_size(image);
-	int refused = 0, rounds = 20000;
-
-	for (size_t cut = 0; cut < bytes; cut++)
-		expect(kwatt_open_image(&m, g_bytes_get_data(image, NULL), cut), "%zu bytes passed", cut);
-	for (int i = 0; i < rounds; i++) {
-		g_autofree guint32 *words = g_memdup2(g_bytes_get_data(image, NULL), bytes);
-		struct kwatt_row row = { .khz = g_rand_int(dice) >> 10, .share_ppm = KWATT_PPM };
-		struct kwatt_estimate estimate = { 0 };
-		struct kwatt_detail detail = { 0 };
-
-		words[g_rand_int_range(dice, 0, bytes / 4)] = (gint32)g_rand_int(dice) >> i % 32;
-		if (kwatt_open_image(&m, words, bytes)) {
-			refused++;
-			continue;
-		}
-		for (u32 f = 0; f < NR_FEATURES; f++)
-			kwatt_set_input(&m, &row, f, g_rand_boolean(dice) ? G_MAXINT64 : G_MININT64);
-		kwatt_add_row(&m, &row, &estimate, &detail);
-		kwatt_finish_estimate(&m, &estimate);
-		expect(estimate.total_uw >= m.components->min_uw && estimate.total_uw <= m.components->max_uw,
-		       "out of bounds in round %d", i);
-		expect(estimate.out_of_range_ppm == KWATT_PPM, "counted as in range");
+	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
+		((struct kwatt_feature *)m->features)[i].clip_min = -(1 << KWATT_INPUT_BITS);
+		((struct kwatt_feature *)m->features)[i].clip_max = 1 << KWATT_INPUT_BITS;
 	}
-	expect(refused > rounds / 10 && refused < rounds * 9 / 10, "%d refused", refused);
+	for (u32 i = 0; i < kwatt_count(m, KWATT_TERMS); i++) {
+		struct kwatt_term *term = (struct kwatt_term *)&m->terms[i];
+
+		term->shift = KWATT_MIN_TERM_SHIFT;
+		term->coefficient = (g_rand_boolean(dice) ? 1 : -1) * (1 << KWATT_INPUT_BITS);
+		for (int f = 0; f < 2; f++)
+			term->factor[f].knot = (g_rand_boolean(dice) ? 1 : -1) * (1 << KWATT_INPUT_BITS);
+	}
+	for (u32 i = 0; i < kwatt_count(m, KWATT_REGIONS); i++)
+		((struct kwatt_region *)m->regions)[i].intercept = (g_rand_boolean(dice) ? 1 : -1) * (1LL << 60);
+	((struct kwatt_component *)m->components)->max_uw = KWATT_MAX_UW;
+}
+
+/* This program is built with UBSan, and so dies of any overflow. */
+static void what_the_validator_accepts_cannot_overflow(void)
+{
+	int accepted = 0, rounds = 0;
+
+	for (int models = 0; models < 40; models++) {
+		g_autoptr(Model) model = random_model();
+		struct kwatt_tables m;
+		g_autoptr(GBytes) image = open_model(model, &m);
+		size_t bytes = g_bytes_get_size(image);
+
+		if (models % 2)
+			push_to_the_limits(&m);
+		expect(run_at_extremes(m.image, bytes), "model %d is refused", models);
+		expect(!run_at_extremes(m.image, g_rand_int_range(dice, 0, bytes)), "a part of model %d passed", models);
+		for (int i = 0; i < 250; i++, rounds++) {
+			g_autofree guint32 *words = g_memdup2(m.image, bytes);
+
+			words[g_rand_int_range(dice, 0, bytes / 4)] = (gint32)g_rand_int(dice) >> i % 32;
+			accepted += run_at_extremes(words, bytes);
+		}
+	}
+	expect(accepted > rounds / 10 && accepted < rounds * 9 / 10, "%d of %d damaged images accepted", accepted, rounds);
 }
 
 int main(void)
 {
 	dice = g_rand_new_with_seed(1);
 	run_test(quantising_adds_under_a_twentieth_of_a_percent);
-	run_test(a_damaged_image_is_refused_or_harmless);
+	run_test(what_the_validator_accepts_cannot_overflow);
 	return tap_finish();
 }

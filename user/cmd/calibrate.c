@@ -11,6 +11,7 @@
 #include "cmd/training.h"
 #include "kernel/hardware.h"
 #include "output.h"
+#include "saved.h"
 
 #define STEP_WINDOWS	4
 #define FEWEST_STEPS	16
@@ -22,7 +23,7 @@
 /* Idle and busy in turn. The lengths differ, so that the pattern fits the meter at only one lag. */
 static const double probe_s[] = { 2, 3, 1, 2, 4, 1, 2, 4, 3 };
 
-static struct training_job job = { .output_path = MODEL_SAVED_PATH, .name = "calibrated" };
+static struct training_job job = { .output_path = SAVED_MODEL, .name = "calibrated" };
 static char *trace_path, *temporary_directory = "/var/tmp";
 static double budget_s = 600;
 static gboolean restart;
@@ -34,7 +35,7 @@ static gboolean parse_budget(const char *option, const char *text, void *data, G
 
 static const GOptionEntry options[] = {
 	{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, parse_budget, "How long to take, such as 90s, 10m (the default) or 1h", "TIME" },
-	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.output_path, "Where to write the model (default " MODEL_SAVED_PATH ")", "MODEL" },
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.output_path, "Where to write the model (default " SAVED_MODEL ")", "MODEL" },
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Where to keep the trace (default: beside the model)", "TRACE" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: calibrated)", "NAME" },
 	{ "temp-dir", 0, 0, G_OPTION_ARG_FILENAME, &temporary_directory, "On the disk to load (default /var/tmp)", "DIRECTORY" },
@@ -295,7 +296,7 @@ static bool check_start(struct link *link, int count, GError **error)
 		return fail(error, "a cap would keep the sweep from full power: run 'kwatt cap off' first");
 	if (!count && !program)
 		return fail(error, "the loads need " LOAD_PROGRAM ": install it, or give your own after --");
-	if (!strcmp(job.output_path, MODEL_SAVED_PATH))
+	if (!strcmp(job.output_path, SAVED_MODEL))
 		g_mkdir_with_parents(directory, 0755);
 	if (access(directory, W_OK))
 		return fail_errno(error, directory) || (geteuid() && fail_in(error, "this needs root: "));

@@ -4,14 +4,16 @@
 
 #include "cmd/cmd.h"
 #include "report/cap.h"
+#include "saved.h"
 
 static struct cap_request request = { .guard_pct = NAN, .window_s = NAN };
-static gboolean follow;
+static gboolean follow, save;
 
 static const GOptionEntry options[] = {
 	{ "guard", 0, 0, G_OPTION_ARG_DOUBLE, &request.guard_pct, "Stay this far under the cap (default: 1.25 times the model's error)", "PERCENT" },
 	{ "window", 0, 0, G_OPTION_ARG_DOUBLE, &request.window_s, "The cap is on the mean over this long (0.2 to 10, default 1)", "SECONDS" },
 	{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force, "Cap by an uncalibrated model", NULL },
+	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it, or its absence, for the next boot", NULL },
 	{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on to print each change of its state", NULL },
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
 	{ 0 }
@@ -28,7 +30,7 @@ static bool set(struct link *link, const char *text, GError **error)
 	if (request.guard_pct < 0 || request.guard_pct > KWATT_MAX_GUARD_PPM / 1e4)
 		return fail(error, "--guard must be from 0 to %g percent", KWATT_MAX_GUARD_PPM / 1e4);
 	request.window_s = isnan(request.window_s) ? 1 : CLAMP(request.window_s, 0, G_MAXINT16);
-	return control_cap(link, &request, error);
+	return control_cap(link, &request, error) && (!save || saved_write_cap(&request, error));
 }
 
 static bool show(const struct cap_status *cap, GError **error)
@@ -46,8 +48,8 @@ static bool run(char **operands, int count, GError **error)
 	g_autoptr(Link) events = link && follow ? link_open(error) : NULL;
 	struct status status;
 
-	if (!count && (request.force || !isnan(request.guard_pct) || !isnan(request.window_s)))
-		return link && fail(error, "--guard, --window and --force go with WATTS");
+	if (!count && (request.force || save || !isnan(request.guard_pct) || !isnan(request.window_s)))
+		return link && fail(error, "--guard, --window, --force and --save go with WATTS");
 	if (!link || (count && !set(link, operands[0], error)) ||
 	    (follow && !(events && control_follow_cap(events, &status, error))) ||
 	    !control_status(link, &status, error) || !show(&status.cap, error))

@@ -122,7 +122,7 @@ static void check_module(struct checkup *c)
 	if (!g_file_test("/proc/modules", G_FILE_TEST_EXISTS))
 		report(c, PROBLEM, "boot a kernel with CONFIG_MODULES", "this kernel has no loadable modules");
 	else if (!c->module_loaded)
-		report(c, PROBLEM, "sudo modprobe kwatt, or 'make run' in the source", "it is not loaded");
+		report(c, PROBLEM, "sudo systemctl start kwatt, sudo modprobe kwatt, or 'make run' in the source", "it is not loaded");
 	else if (!link || !control_status(link, &status, &error))
 		report(c, PROBLEM, "run kwatt on the host, in its own network namespace", "it is loaded, but does not answer here");
 	else if (status.name[0] && status.no_data[0])

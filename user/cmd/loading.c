@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What load and calibrate share: from a model to the kernel. */
+/* What load, restore and calibrate share: from a model to the kernel. */
 
 #include <math.h>
 
 #include "cmd/loading.h"
 #include "kernel/control.h"
 #include "kernel/events.h"
+#include "kernel/hardware.h"
 #include "report/table.h"
 #include "trace/history.h"
 
@@ -45,6 +46,16 @@ static GBytes *make_image(struct model *model, GError **error)
 			return NULL;
 	}
 	return model_quantise(model, events, error);
+}
+
+bool loading_check_hardware(struct model *model, bool force, GError **error)
+{
+	g_autofree char *here = hardware_name();
+
+	model->other_hardware = model->hardware && !hardware_is_among(here, model->hardware);
+	return !model->other_hardware || force ||
+	       fail(error, "it was made on %s, and this is %s: run 'kwatt calibrate' here, or use --force",
+		    model->hardware, here);
 }
 
 bool loading_run(struct model *model, GError **error)

@@ -6,6 +6,7 @@
 #include "model/model.h"
 
 bool loading_name_events(struct model *model, char **event_options, bool strict, GError **error);
+bool loading_check_hardware(struct model *model, bool force, GError **error);
 bool loading_run(struct model *model, GError **error);
 
 #endif /* KWATT_LOADING_H */

@@ -25,7 +25,7 @@ struct link *link_open(GError **error)
 	}
 	link->family = genl_ctrl_resolve(link->socket, KWATT_GENL_NAME);
 	if (link->family < 0) {
-		fail_with(error, ENODEV, "the kwatt module is not loaded: run 'make run', or insmod kwatt.ko");
+		fail_with(error, ENODEV, "the kwatt module is not loaded: run 'sudo modprobe kwatt', or 'make run' in the source");
 		return NULL;
 	}
 	setsockopt(nl_socket_get_fd(link->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));

@@ -1,7 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The model that needs no training: a straight line in utilisation for each P-state. */
 
+#include "kernel/cpus.h"
 #include "model/model.h"
+
+/* Guesses, for a machine of which nothing is known but its architecture and size. */
+#ifdef __aarch64__
+#define IDLE_WATTS		2.0
+#define IDLE_WATTS_PER_CPU	0.2
+#define BUSY_WATTS_PER_CPU	1.2
+#else
+#define IDLE_WATTS		8.0
+#define IDLE_WATTS_PER_CPU	1.0
+#define BUSY_WATTS_PER_CPU	4.0
+#endif
 
 /* A guess: the lowest P-state runs at this share of the highest one's voltage. */
 #define LOWEST_VOLTAGE 0.7
@@ -18,8 +30,7 @@ static double share_of_top(double khz, double low_khz, double top_khz)
 }
 
 /* @full_util_pct is under 100 where some CPUs are offline. */
-struct model *model_default(double idle_watts, double max_watts, const GArray *grid_khz,
-			    double full_util_pct)
+static struct model *straight_lines(double idle_watts, double max_watts, const GArray *grid_khz, double full_util_pct)
 {
 	g_autofree char *origin = g_strdup_printf("utilisation, from %g W idle to %g W", idle_watts,
 						  max_watts);
@@ -41,4 +52,22 @@ struct model *model_default(double idle_watts, double max_watts, const GArray *g
 		region_add_plain_term(pstate_add_region(pstate, idle_watts), 0, watts / full_util_pct);
 	}
 	return model;
+}
+
+/* For this machine. Either figure may be NaN, to be guessed. */
+struct model *model_default(double idle_watts, double max_watts, GError **error)
+{
+	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
+	guint cpus = cpus_count("online");
+	double guessed_idle = IDLE_WATTS + cpus * IDLE_WATTS_PER_CPU;
+	double guessed_ratio = 1 + cpus * BUSY_WATTS_PER_CPU / guessed_idle;
+
+	if (isnan(idle_watts))
+		idle_watts = isnan(max_watts) ? guessed_idle : max_watts / guessed_ratio;
+	if (isnan(max_watts))
+		max_watts = idle_watts * guessed_ratio;
+	if (idle_watts >= 0 && idle_watts < max_watts && max_watts <= KWATT_MAX_UW / 1e6)
+		return straight_lines(idle_watts, max_watts, grid_khz, 100.0 * cpus / cpus_count("present"));
+	fail(error, "--idle-watts must be at least 0 and under --max-watts, which is at most 100000");
+	return NULL;
 }

@@ -7,8 +7,6 @@
 
 #include "fail.h"
 
-#define MODEL_SAVED_PATH "/var/lib/kwatt/model.json"
-
 /* A model in floating point and natural units. docs/model.md explains each field. */
 
 struct feature {
@@ -129,7 +127,6 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 struct model *model_from_image(const struct kwatt_tables *tables);
 
 /* default.c */
-struct model *model_default(double idle_watts, double max_watts, const GArray *grid_khz,
-			    double full_util_pct);
+struct model *model_default(double idle_watts, double max_watts, GError **error);
 
 #endif /* KWATT_USER_MODEL_H */

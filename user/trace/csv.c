@@ -5,6 +5,8 @@
  */
 
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "trace/csv.h"
 
@@ -35,6 +37,28 @@ void csv_close(struct csv *csv)
 bool csv_at_end(const struct csv *csv)
 {
 	return feof(csv->file) && csv->used_bytes >= csv->held_bytes;
+}
+
+/* Whether it is a file of more than @most lines. It looks only if the size allows that, and much faster than reading. */
+bool csv_has_more_lines(const struct csv *csv, size_t most)
+{
+	g_autofree char *block = NULL;
+	size_t lines = 0;
+	struct stat file;
+	ssize_t bytes;
+
+	if (fstat(fileno(csv->file), &file) || (size_t)file.st_size / 2 < most)
+		return false;
+	block = g_malloc(BLOCK_BYTES);
+	for (off_t at = 0; lines <= most && (bytes = pread(fileno(csv->file), block, BLOCK_BYTES, at)) > 0; at += bytes) {
+		guint32 found = 0;
+
+#pragma omp simd reduction(+ : found)
+		for (ssize_t i = 0; i < bytes; i++)
+			found += block[i] == '\n';
+		lines += found;
+	}
+	return lines > most;
 }
 
 /* Past the closing quote of the cell that opens at @quote, or NULL. */

@@ -43,6 +43,7 @@ enum number_kind {
 
 bool csv_open(struct csv *csv, const char *path, GError **error);
 bool csv_next_block(struct csv *csv, GError **error);
+bool csv_has_more_lines(const struct csv *csv, size_t most);
 bool csv_at_end(const struct csv *csv);
 void csv_close(struct csv *csv);
 

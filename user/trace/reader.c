@@ -367,6 +367,8 @@ static bool read_file(struct reader *r, GError **error)
 {
 	size_t first_row = r->trace->nr_rows;
 
+	if (csv_has_more_lines(&r->csv, TRACE_MAX_ROWS + 1))
+		return fail(error, "%s: more than %d rows", r->csv.path, TRACE_MAX_ROWS);
 	while (!csv_at_end(&r->csv)) {
 		struct csv_record *records;
 		size_t skipped = 0, count;

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The trace reader either gives a whole trace, or a reason. */
+
+#include "fit/dataset.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+	char *path = as_file(data, bytes), *renames[] = { "watts=p", "workload=w", NULL };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Trace) trace = trace_read((char *[]){ path, path }, 1 + (bytes % 8 == 0), bytes % 8 == 1 ? renames : NULL, &error);
+	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, NULL, NULL, &error) : NULL;
+
+	g_assert(!dataset == !!error);
+	g_assert(!trace || trace->window_start[trace->nr_windows] == trace->nr_rows);
+	return 0;
+}

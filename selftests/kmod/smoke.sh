@@ -1,0 +1,52 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# Each part of the module once, for the kernels and machines that have no time for every suite.
+# shellcheck source=selftests/kmod/lib.sh
+. "$(dirname "$0")/lib.sh"
+cpus=$(nproc)
+
+the_kernel_agrees_with_predict() {
+	uname -r
+	load "$HINGES"
+	says "ftrace hook" kwatt status
+	agrees_with_predict "$HINGES" "spin 0 700 & spin $((cpus - 1)) 1500; wait"
+}
+
+every_cpu_is_counted() {
+	load_linear 1 cpu_util_pct "$(calc "$cpus / 100")"
+	for cpu in $(seq 0 $((cpus - 1))); do
+		read -r before_uj <"$FINE/cpu$cpu/energy_uj"
+		spin "$cpu" 200
+		usleep 150000
+		holds "CPU $cpu's energy, at 1 W" "$(fine "cpu$cpu/energy_uj") - $before_uj > 100000"
+	done
+}
+
+os_counters_move() {
+	kwatt record --meter none --os-counters -o run.csv -- spin 1 1000 2>/dev/null
+	holds "user time and interrupts" "$(over run.csv '{ user += v("cpu_user_pct"); irqs += v("interrupts") } END { print user " > 0 && " irqs " > 200" }')"
+}
+
+a_command_gets_its_energy() {
+	kwatt run --json -o figures -- spin 1 2000
+	near "joules" "$(sed -n 's/.*"command": {"joules": \([0-9.]*\).*/\1/p' figures)" 2 15
+}
+
+a_cap_forces_idle_time() {
+	kwatt cap 2.2 --guard 0 --force >/dev/null
+	spin 0 3000 &
+	spin 1 3000 &
+	sleep 2
+	says "limit: .*forced idle" kwatt cap
+	wait
+	rmmod kwatt
+}
+
+fresh fast
+run_test the_kernel_agrees_with_predict
+run_test every_cpu_is_counted
+run_test os_counters_move
+run_test a_command_gets_its_energy
+run_test a_cap_forces_idle_time
+finish

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What is kept for the next boot. */
+
+#include <unistd.h>
+
+#include "json.h"
+#include "output.h"
+#include "saved.h"
+
+static bool make_directory(GError **error)
+{
+	return !g_mkdir_with_parents(SAVED_DIRECTORY, 0755) || fail_errno(error, SAVED_DIRECTORY);
+}
+
+/* One that was forced onto this machine is saved as this machine's, and uncalibrated. */
+bool saved_write_model(const struct model *model, GError **error)
+{
+	struct model own = *model;
+
+	if (model->other_hardware) {
+		own.hardware = NULL;
+		own.seen_error_pct = NAN;
+		own.unseen_error_pct = NAN;
+	}
+	return make_directory(error) && model_write(&own, SAVED_MODEL, error);
+}
+
+bool saved_write_cap(const struct cap_request *cap, GError **error)
+{
+	g_autofree char *text = json_to_text(json_pack("{s:f s:o* s:f s:b}", "watts", cap->watts,
+						       "guard_pct", isnan(cap->guard_pct) ? NULL : json_real(cap->guard_pct),
+						       "window_s", cap->window_s, "force", cap->force));
+
+	if (!cap->watts)
+		return !unlink(SAVED_CAP) || errno == ENOENT || fail_errno(error, SAVED_CAP);
+	return make_directory(error) && output_replace(SAVED_CAP, text, error);
+}
+
+/* With none saved, the watts are 0. */
+bool saved_read_cap(struct cap_request *cap, GError **error)
+{
+	json_error_t cause;
+	json_t *json;
+	bool ok;
+
+	*cap = (struct cap_request){ .guard_pct = NAN, .window_s = 1 };
+	if (access(SAVED_CAP, F_OK) && errno == ENOENT)
+		return true;
+	json = json_load_file(SAVED_CAP, JSON_REJECT_DUPLICATES, &cause);
+	ok = json && !json_unpack_ex(json, &cause, JSON_STRICT, "{s:F s?F s?F s?b}", "watts", &cap->watts, "guard_pct",
+				     &cap->guard_pct, "window_s", &cap->window_s, "force", &cap->force);
+	json_decref(json);
+	if (!ok)
+		return fail(error, SAVED_CAP ":%d: %s", MAX(cause.line, 1), cause.text);
+	return (cap->watts > 0 && cap->watts <= KWATT_MAX_UW / 1e6 && !(cap->guard_pct < 0 || cap->guard_pct > 100) &&
+		cap->window_s > 0 && cap->window_s < G_MAXINT16) || fail(error, SAVED_CAP ": a number is out of range");
+}
