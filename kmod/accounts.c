@@ -16,9 +16,10 @@
 
 #include "accounts.h"
 #include "charge.h"
+#include "fixed.h"
+#include "report.h"
 #include "sampler.h"
 
-#ifdef CONFIG_CGROUPS
 /* An account keeps its cgroup in memory, so removed ones are looked for at least this often. */
 #define SWEEP_WINDOWS 32
 
@@ -141,7 +142,7 @@ static int on_window(struct notifier_block *block, unsigned long event, void *da
 
 	if (event != KWATT_SAMPLER_WINDOW || !window->estimated)
 		return NOTIFY_DONE;
-	uj = mul_u64_u64_div_u64(window->power_uw, window->length_ns, NSEC_PER_SEC);
+	uj = kwatt_to_uj(window->power_uw, window->length_ns);
 	left_uj = uj;
 
 	mutex_lock(&lock);
@@ -254,25 +255,20 @@ int kwatt_accounts_dump_start(struct netlink_callback *dump)
 	return PTR_ERR_OR_ZERO(copy);
 }
 
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, KWATT_A_PAD);
-}
-
 /* A path that is too long is cut. */
 static int put_next(struct sk_buff *skb, struct statement *s)
 {
 	const struct line *line;
 
 	if (!s->sent)
-		return put_u64(skb, KWATT_A_LENGTH_NS, s->totals.ns) ?:
-		       put_u64(skb, KWATT_A_ENERGY_UJ, s->totals.uj) ?:
-		       put_u64(skb, KWATT_A_SHARED_UJ, s->totals.shared_uj) ?:
-		       put_u64(skb, KWATT_A_OTHER_UJ, s->totals.other_uj);
+		return kwatt_put_u64(skb, KWATT_A_LENGTH_NS, s->totals.ns) ?:
+		       kwatt_put_u64(skb, KWATT_A_ENERGY_UJ, s->totals.uj) ?:
+		       kwatt_put_u64(skb, KWATT_A_SHARED_UJ, s->totals.shared_uj) ?:
+		       kwatt_put_u64(skb, KWATT_A_OTHER_UJ, s->totals.other_uj);
 	line = &s->lines[s->sent - 1];
 	cgroup_path(line->cgroup, s->path, sizeof(s->path));
-	return put_u64(skb, KWATT_A_CGROUP_ID, cgroup_id(line->cgroup)) ?:
-	       put_u64(skb, KWATT_A_ENERGY_UJ, line->uj) ?: nla_put_string(skb, KWATT_A_NAME, s->path);
+	return kwatt_put_u64(skb, KWATT_A_CGROUP_ID, cgroup_id(line->cgroup)) ?:
+	       kwatt_put_u64(skb, KWATT_A_ENERGY_UJ, line->uj) ?: nla_put_string(skb, KWATT_A_NAME, s->path);
 }
 
 int kwatt_accounts_dump(struct sk_buff *skb, struct netlink_callback *dump,
@@ -302,30 +298,3 @@ int kwatt_accounts_dump_done(struct netlink_callback *dump)
 	kvfree(s);
 	return 0;
 }
-#else
-int kwatt_accounts_hold(struct kwatt_reason *why)
-{
-	return kwatt_refuse(why, -EOPNOTSUPP, "attribution needs CONFIG_CGROUPS");
-}
-
-void kwatt_accounts_release(void)
-{
-}
-
-int kwatt_accounts_dump_start(struct netlink_callback *dump)
-{
-	NL_SET_ERR_MSG(dump->extack, "attribution is off");
-	return -ENOENT;
-}
-
-int kwatt_accounts_dump(struct sk_buff *skb, struct netlink_callback *dump,
-			const struct genl_family *family)
-{
-	return 0;
-}
-
-int kwatt_accounts_dump_done(struct netlink_callback *dump)
-{
-	return 0;
-}
-#endif

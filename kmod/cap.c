@@ -224,7 +224,7 @@ static int start(struct kwatt_reason *why)
 	if (err) {
 		kwatt_ladder_free(ladder);
 		ladder = NULL;
-		return kwatt_refuse(why, err, "cannot start the idle threads: %pe", ERR_PTR(err));
+		return kwatt_refuse(why, err, "cannot make the idle threads: %pe", ERR_PTR(err));
 	}
 	governor = (struct kwatt_governor){ .ladder = ladder, .decision.rung = ladder->nr_rungs - 1 };
 	fallback = (struct kwatt_decision){ 0, KWATT_MAX_IDLE_PPM };

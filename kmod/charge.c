@@ -19,7 +19,6 @@
 
 DEFINE_STATIC_KEY_FALSE(kwatt_charging);
 
-#ifdef CONFIG_CGROUPS
 struct till {
 	raw_spinlock_t lock;
 	struct kwatt_tab *tab;
@@ -166,8 +165,3 @@ void kwatt_charge_stop(void)
 	synchronize_rcu();
 	free_tabs();
 }
-#else
-void kwatt_charge_tick(struct kwatt_cpu *c, u64 now_ns)
-{
-}
-#endif

@@ -23,6 +23,11 @@ struct kwatt_tab {
 
 DECLARE_STATIC_KEY_FALSE(kwatt_charging);
 
+static __always_inline bool kwatt_is_charging(void)
+{
+	return IS_ENABLED(CONFIG_CGROUPS) && static_branch_unlikely(&kwatt_charging);
+}
+
 /* The caller serialises these. */
 int kwatt_charge_start(struct kwatt_reason *why);
 void kwatt_charge_stop(void);

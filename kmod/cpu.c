@@ -427,7 +427,7 @@ void kwatt_cpu_tick(void)
 		call_sampler(c);
 	if (static_branch_unlikely(&watched))
 		watch_for_rise(c);
-	if (static_branch_unlikely(&kwatt_charging))
+	if (kwatt_is_charging())
 		kwatt_charge_tick(c, now_ns);
 	WRITE_ONCE(c->slept, c->asleep);
 }

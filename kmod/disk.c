@@ -14,7 +14,6 @@
 #include "disk.h"
 #include "probe.h"
 
-#ifdef CONFIG_BLOCK
 /* Disks whose sequence numbers are this far apart share a slot, and their overlap is lost. */
 #define NR_DISK_SLOTS	256
 /* A busy disk's slot is written no more often than this, so that CPUs do not fight over it. */
@@ -121,17 +120,3 @@ void kwatt_disk_read(u64 *totals)
 	totals[KWATT_OS_DISK_BUSY_MS] = sum.busy_ns;
 	totals[KWATT_OS_DISK_QUEUE_MS] = sum.ns[READ] + sum.ns[WRITE];
 }
-#else
-int kwatt_disk_open(struct kwatt_reason *why)
-{
-	return kwatt_refuse(why, -ENOENT, "disk counters need CONFIG_BLOCK");
-}
-
-void kwatt_disk_close(void)
-{
-}
-
-void kwatt_disk_read(u64 *totals)
-{
-}
-#endif

@@ -5,6 +5,7 @@
 
 #include <linux/bitops.h>
 #include <linux/math64.h>
+#include <linux/time64.h>
 #include <linux/minmax.h>
 #include <uapi/kwatt_image.h>
 
@@ -12,6 +13,11 @@
 static inline u32 kwatt_ratio_ppm(u64 part, u64 whole)
 {
 	return whole ? mul_u64_u64_div_u64(min(part, whole), KWATT_PPM, whole) : 0;
+}
+
+static inline u64 kwatt_to_uj(u64 uw, u64 ns)
+{
+	return mul_u64_u64_div_u64(uw, ns, NSEC_PER_SEC);
 }
 
 /* Brings @value, which is not 0, to exactly 32 bits, and returns the shift. */

@@ -32,12 +32,6 @@ static umode_t is_visible(const void *data, enum hwmon_sensor_types type, u32 at
 	return channel < nr_channels ? 0444 : 0;
 }
 
-static int copy_coarse(const struct kwatt_status *status, void *coarse)
-{
-	*(struct kwatt_coarse *)coarse = status->coarse;
-	return status->no_data.text[0] ? -ENODATA : 0;
-}
-
 static int read_value(struct device *dev, enum hwmon_sensor_types type, u32 attr, int channel,
 		      long *value)
 {
@@ -48,7 +42,7 @@ static int read_value(struct device *dev, enum hwmon_sensor_types type, u32 attr
 		*value = kwatt_ledger_interval_ms();
 		return 0;
 	}
-	err = kwatt_sampler_inspect(copy_coarse, &coarse);
+	err = kwatt_sampler_read_coarse(&coarse);
 	if (!err)
 		*value = type == hwmon_power ? coarse.power_uw[channel] : coarse.energy_uj[channel];
 	return err;

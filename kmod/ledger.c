@@ -34,11 +34,6 @@ static struct {
 static struct kwatt_coarse snapshot;
 static bool have_snapshot;
 
-static u64 to_uj(u64 uw, u64 ns)
-{
-	return mul_u64_u64_div_u64(uw, ns, NSEC_PER_SEC);
-}
-
 static u32 coarse_ppm(u64 part, u64 whole)
 {
 	return roundup(kwatt_ratio_ppm(part, whole), 1000);
@@ -81,7 +76,7 @@ static void take_snapshot(const struct kwatt_model *model)
 /* Divides a domain's energy above idle among its CPUs. */
 static void book_cpus(const struct kwatt_plan *plan, const struct kwatt_group *group, u64 length_ns)
 {
-	u64 uj = to_uj(group->dynamic_uw, length_ns), weight = 0;
+	u64 uj = kwatt_to_uj(group->dynamic_uw, length_ns), weight = 0;
 	int cpu;
 
 	for_each_cpu(cpu, group->cpus)
@@ -100,7 +95,7 @@ void kwatt_ledger_book(const struct kwatt_plan *plan, const struct kwatt_estimat
 	u32 wanted_ms = have_snapshot ? READ_ONCE(interval_ms) : KWATT_MIN_WINDOW_MS / 2;
 
 	for (u32 i = 0; i <= kwatt_count(&model->tables, KWATT_COMPONENTS); i++) {
-		u64 uj = to_uj(i ? estimate->component_uw[i - 1] : estimate->total_uw, length_ns);
+		u64 uj = kwatt_to_uj(i ? estimate->component_uw[i - 1] : estimate->total_uw, length_ns);
 
 		WRITE_ONCE(energy_uj[i], energy_uj[i] + uj);
 		since_snapshot.uj[i] += uj;
@@ -112,8 +107,8 @@ void kwatt_ledger_book(const struct kwatt_plan *plan, const struct kwatt_estimat
 	since_load.ns += length_ns;
 	since_load.out_of_range_ns += mul_u64_u32_div(length_ns, estimate->out_of_range_ppm,
 						      KWATT_PPM);
-	since_load.uj += to_uj(estimate->total_uw, length_ns);
-	since_load.isolated_uj += to_uj(estimate->isolated_uw, length_ns);
+	since_load.uj += kwatt_to_uj(estimate->total_uw, length_ns);
+	since_load.isolated_uj += kwatt_to_uj(estimate->isolated_uw, length_ns);
 
 	if (since_snapshot.ns >= (u64)wanted_ms * NSEC_PER_MSEC)
 		take_snapshot(model);

@@ -35,7 +35,7 @@ static atomic64_t most_uj[KWATT_MAX_CHANNELS];
 
 static u32 model_slots(const struct kwatt_plan *plan)
 {
-	return min(plan->nr_slots, (u32)KWATT_MAX_FEATURES);
+	return min_t(u32, plan->nr_slots, KWATT_MAX_FEATURES);
 }
 
 static void clear_part(const struct kwatt_plan *plan, struct part *part)
@@ -264,8 +264,7 @@ static u64 open_window_uj(struct question *q, int component, u64 start_ns)
 	for (u32 i = 0; i < q->plan->nr_groups; i++)
 		add_open_window(q, &q->plan->groups[i], length_ns);
 	kwatt_finish_estimate(&q->plan->model->tables, &q->answer);
-	return mul_u64_u64_div_u64(component < 0 ? q->answer.total_uw : q->answer.component_uw[component],
-				   length_ns, NSEC_PER_SEC);
+	return kwatt_to_uj(component < 0 ? q->answer.total_uw : q->answer.component_uw[component], length_ns);
 }
 
 /* We may have interrupted the sampler as it ends a window. Then what is booked must do. */
@@ -349,7 +348,7 @@ int kwatt_error_ppm(void)
 	if (plan) {
 		const struct kwatt_image *image = plan->model->tables.image;
 
-		ret = kwatt_is_calibrated(image) ? min(image->error_ppm, (u32)INT_MAX) : -ENOENT;
+		ret = kwatt_is_calibrated(image) ? min_t(u32, image->error_ppm, INT_MAX) : -ENOENT;
 	}
 	rcu_read_unlock();
 	return ret;

@@ -217,7 +217,7 @@ static int subscribe(struct client *client, struct genl_info *info)
 	return PTR_ERR_OR_ZERO(stream);
 }
 
-static int pin(struct client *client, struct genl_info *info)
+static int pin_frequency(struct client *client, struct genl_info *info)
 {
 	u32 cpu, khz;
 	int err;
@@ -237,7 +237,7 @@ static int pin(struct client *client, struct genl_info *info)
 	return err ? kwatt_refuse(&client->why, err, "CPU %u has no cpufreq policy", cpu) : 0;
 }
 
-static int cap(struct client *client, struct genl_info *info)
+static int set_cap(struct client *client, struct genl_info *info)
 {
 	struct nlattr *guard = info->attrs[KWATT_A_GUARD_PPM], *window = info->attrs[KWATT_A_CAP_WINDOW_MS];
 	struct kwatt_cap_settings settings = {
@@ -267,6 +267,7 @@ static int attribute_doit(struct sk_buff *skb, struct genl_info *info)
 	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, attribute);
 }
 
+#ifdef CONFIG_CGROUPS
 static int cgroups_start(struct netlink_callback *dump)
 {
 	return check_capability(dump->skb, dump->extack, false) ?: kwatt_accounts_dump_start(dump);
@@ -276,15 +277,16 @@ static int cgroups_dumpit(struct sk_buff *skb, struct netlink_callback *dump)
 {
 	return kwatt_accounts_dump(skb, dump, &family);
 }
+#endif
 
 static int cap_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, cap);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, set_cap);
 }
 
 static int pin_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, pin);
+	return check_capability(skb, info->extack, true) ?: run_for_client(skb, info, pin_frequency);
 }
 
 static int load_doit(struct sk_buff *skb, struct genl_info *info)
@@ -437,12 +439,15 @@ static const struct genl_ops commands[] = {
 	}, {
 		.cmd = KWATT_CMD_ATTRIBUTE,
 		.doit = attribute_doit,
-	}, {
+	},
+#ifdef CONFIG_CGROUPS
+	{
 		.cmd = KWATT_CMD_CGROUPS,
 		.start = cgroups_start,
 		.dumpit = cgroups_dumpit,
 		.done = kwatt_accounts_dump_done,
 	},
+#endif
 };
 
 static struct genl_family family __ro_after_init = {

@@ -20,7 +20,6 @@
 #include "powercap.h"
 #include "sampler.h"
 
-#ifdef CONFIG_POWERCAP
 struct view {
 	struct powercap_control_type *type;
 	struct powercap_zone *zone;
@@ -50,15 +49,14 @@ static int get_energy_range(struct powercap_zone *zone, u64 *uj)
 	return 0;
 }
 
-static int copy_power(const struct kwatt_status *status, void *uw)
-{
-	*(u64 *)uw = status->coarse.power_uw[0];
-	return status->no_data.text[0] ? -ENODATA : 0;
-}
-
 static int get_power(struct powercap_zone *zone, u64 *uw)
 {
-	return kwatt_sampler_inspect(copy_power, uw);
+	struct kwatt_coarse coarse;
+	int err = kwatt_sampler_read_coarse(&coarse);
+
+	if (!err)
+		*uw = coarse.power_uw[0];
+	return err;
 }
 
 static struct kwatt_cap_settings settings_now(void)
@@ -252,13 +250,3 @@ void kwatt_powercap_exit(void)
 	remove_view(&own);
 	mutex_unlock(&views_lock);
 }
-#else
-int kwatt_powercap_init(void)
-{
-	return 0;
-}
-
-void kwatt_powercap_exit(void)
-{
-}
-#endif

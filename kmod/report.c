@@ -7,8 +7,8 @@
 
 static int put_channel(struct sk_buff *skb, const struct kwatt_coarse *coarse, u32 channel)
 {
-	return nla_put_u64_64bit(skb, KWATT_A_POWER_UW, coarse->power_uw[channel], KWATT_A_PAD) ?:
-	       nla_put_u64_64bit(skb, KWATT_A_ENERGY_UJ, coarse->energy_uj[channel], KWATT_A_PAD);
+	return kwatt_put_u64(skb, KWATT_A_POWER_UW, coarse->power_uw[channel]) ?:
+	       kwatt_put_u64(skb, KWATT_A_ENERGY_UJ, coarse->energy_uj[channel]);
 }
 
 static int put_reading(struct sk_buff *skb, const struct kwatt_status *status)
@@ -65,11 +65,11 @@ int kwatt_report_status(struct sk_buff *skb, const struct kwatt_status *status)
 int kwatt_report_cap(struct sk_buff *skb, const struct kwatt_cap_status *cap)
 {
 	return nla_put_u32(skb, KWATT_A_CAP_STATE, cap->state) ?:
-	       nla_put_u64_64bit(skb, KWATT_A_CAP_UW, cap->settings.uw, KWATT_A_PAD) ?:
+	       kwatt_put_u64(skb, KWATT_A_CAP_UW, cap->settings.uw) ?:
 	       nla_put_u32(skb, KWATT_A_GUARD_PPM, cap->guard_ppm) ?:
 	       nla_put_u32(skb, KWATT_A_CAP_WINDOW_MS, cap->settings.window_ms) ?:
 	       nla_put_u32(skb, KWATT_A_LIMIT_KHZ, cap->limit_khz) ?:
 	       nla_put_u32(skb, KWATT_A_IDLE_PPM, roundup(cap->idle_ppm, 10000)) ?:
-	       nla_put_u64_64bit(skb, KWATT_A_THROTTLED_MS, cap->throttled_ns / NSEC_PER_MSEC, KWATT_A_PAD) ?:
-	       nla_put_u64_64bit(skb, KWATT_A_OVER_MS, cap->over_ns / NSEC_PER_MSEC, KWATT_A_PAD);
+	       kwatt_put_u64(skb, KWATT_A_THROTTLED_MS, cap->throttled_ns / NSEC_PER_MSEC) ?:
+	       kwatt_put_u64(skb, KWATT_A_OVER_MS, cap->over_ns / NSEC_PER_MSEC);
 }

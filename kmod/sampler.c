@@ -407,6 +407,19 @@ void kwatt_sampler_end_window(void)
 	mutex_unlock(&lock);
 }
 
+int kwatt_sampler_read_coarse(struct kwatt_coarse *coarse)
+{
+	int err = 0;
+
+	mutex_lock(&lock);
+	if (settle_for_reading())
+		err = -ENODATA;
+	else
+		*coarse = *kwatt_ledger_coarse();
+	mutex_unlock(&lock);
+	return err;
+}
+
 int kwatt_sampler_read_fine(enum kwatt_fine what, u64 *value)
 {
 	int err = 0;

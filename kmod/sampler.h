@@ -58,6 +58,7 @@ int kwatt_sampler_set_recording(const struct kwatt_recording *recording,
 int kwatt_sampler_inspect(int (*inspect)(const struct kwatt_status *status, void *data),
 			  void *data);
 void kwatt_sampler_end_window(void);
+int kwatt_sampler_read_coarse(struct kwatt_coarse *coarse);
 int kwatt_sampler_read_fine(enum kwatt_fine what, u64 *value);
 int kwatt_sampler_read_cpu(int cpu, struct kwatt_cpu_reading *reading);
 void kwatt_sampler_listen(struct notifier_block *listener);

@@ -49,7 +49,7 @@ static int put_row(struct sk_buff *skb, const struct kwatt_stream *stream,
 	if (!row || nla_put_string(skb, KWATT_A_NAME, group->name) ||
 	    nla_put_u32(skb, KWATT_A_KHZ, sample->khz) ||
 	    nla_put_u32(skb, KWATT_A_SHARE_PPM, sample->share_ppm) ||
-	    nla_put_u64_64bit(skb, KWATT_A_SPAN_NS, sample->span_ns, KWATT_A_PAD) ||
+	    kwatt_put_u64(skb, KWATT_A_SPAN_NS, sample->span_ns) ||
 	    nla_put_u32(skb, KWATT_A_UTIL_PPM, sample->util_ppm) ||
 	    (window->isolated_cpus &&
 	     nla_put_u32(skb, KWATT_A_ISOLATED_UTIL_PPM, sample->isolated_util_ppm)) ||
@@ -66,10 +66,9 @@ static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
 	struct kwatt_sample sample;
 
 	if (!header || nla_put_u32(skb, KWATT_A_SEQUENCE, window->sequence) ||
-	    nla_put_u64_64bit(skb, KWATT_A_LENGTH_NS, window->length_ns, KWATT_A_PAD) ||
-	    nla_put_u64_64bit(skb, KWATT_A_END_NS, window->end_ns, KWATT_A_PAD) ||
-	    (window->estimated &&
-	     nla_put_u64_64bit(skb, KWATT_A_POWER_UW, window->power_uw, KWATT_A_PAD)))
+	    kwatt_put_u64(skb, KWATT_A_LENGTH_NS, window->length_ns) ||
+	    kwatt_put_u64(skb, KWATT_A_END_NS, window->end_ns) ||
+	    (window->estimated && kwatt_put_u64(skb, KWATT_A_POWER_UW, window->power_uw)))
 		return -EMSGSIZE;
 
 	kwatt_for_each_group(group, window->plan) {

@@ -32,7 +32,7 @@ static void join_group(void *group)
 /* @scratch_directory, if not NULL, is removed with the group. */
 struct group *group_new(const char *scratch_directory, GError **error)
 {
-	const char *argv[] = { "/bin/sh", "-c", KEEPER, "keeper", scratch_directory ?: "", NULL };
+	char **argv = (char *[]){ "/bin/sh", "-c", KEEPER, "keeper", (char *)scratch_directory ?: "", NULL };
 	struct group group = { 0 };
 	int ends[2];
 	bool ok;
@@ -41,7 +41,7 @@ struct group *group_new(const char *scratch_directory, GError **error)
 		fail_errno(error, "socketpair");
 		return NULL;
 	}
-	ok = g_spawn_async_with_fds(NULL, (char **)argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+	ok = g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
 				    lead_group, NULL, &group.keeper, ends[0], -1, -1, error);
 	close(ends[0]);
 	group.lifeline = ends[1];

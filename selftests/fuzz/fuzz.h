@@ -11,6 +11,8 @@
 #include "fail.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t bytes, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigned int seed);
 
 /* The path of a file that holds just @data, until the next call. */
 static inline char *as_file(const uint8_t *data, size_t bytes)

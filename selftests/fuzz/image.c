@@ -5,9 +5,6 @@
 #include "fuzz.h"
 #include "model/model.h"
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t bytes, size_t room);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigned int seed);
-
 static GBytes *image_of(const uint8_t *data, size_t bytes)
 {
 	g_autoptr(Model) model = bytes && data[0] == '{' ? model_read(as_file(data, bytes), NULL) : NULL;

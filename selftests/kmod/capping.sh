@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=dash disable=SC2034
+# shellcheck shell=dash disable=SC2016,SC2034
 # For tests and benchmarks of the cap, which judge it by the rig's true energy.
 
 # shellcheck source=selftests/kmod/lib.sh
@@ -22,8 +22,8 @@ train_model() {
 	for mix in 1000,2400,5,0 1000,1700,15,2 1000,1100,30,4 1000,700,45,9 1000,400,60,15; do
 		set_rates per_kcycle $mix
 		kwatt record --window 40 --workload $mix -o $mix.csv -- sh -c '
-			. "$0"; for khz in '"${1-600000 1000000 1400000 1800000}"'; do
-				[ "$khz" = none ] || pin_khz $khz
+			. "$0"; for khz in 600000 1000000 1400000 1800000; do
+				pin_khz $khz
 				usleep 80000
 				spin 0 120 & spin 1 240 & spin 2 360 & spin 3 480; wait
 			done' "$top/selftests/kmod/lib.sh" 2>/dev/null

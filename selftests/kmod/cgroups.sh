@@ -105,12 +105,12 @@ b" 2>/dev/null || fail "this kernel takes a newline"
 	sh -c 'echo $$ >"$0/cgroup.procs"; exec spin 1 1500' "$CGROUPS/$name" &
 	kwatt top -b -n 2 -d 0.2 >plain
 	kwatt top --json -n 2 -d 0.2 >json
-	kwatt metrics >metrics
+	kwatt metrics >exported
 	wait
 	says '/a"b\\c%1B\[31m%0D%09%FF%C2%9B%25$' cat plain
 	says '"/a\\"b\\\\c%1B\[31m%0D%09%FF%C2%9B%25"' cat json
-	says '"/a\\"b\\\\c%1B\[31m%0D%09%FF%C2%9B%25"' cat metrics
-	equal "control codes" "$(cat plain json metrics | tr -d '\n -~' | wc -c)" 0
+	says '"/a\\"b\\\\c%1B\[31m%0D%09%FF%C2%9B%25"' cat exported
+	equal "control codes" "$(cat plain json exported | tr -d '\n -~' | wc -c)" 0
 }
 
 top_names_units_and_containers() {

@@ -101,8 +101,8 @@ a_reading_states_its_quality() {
 	equal "label" "$(hwmon_read power1_label)" total
 	says "model: +linear \(a test\)" as-user none kwatt status
 	says "3.25% on held-out" kwatt status
-	spin 1 1000
-	sleep 1
+	spin 1 2000
+	sleep 2
 	near "time out of range" "$(kwatt status --json | sed -n 's/.*"out_of_range_pct": \(.*\),/\1/p')" 50 15
 }
 

@@ -18,7 +18,7 @@ spin 1 600000 &
 echo $! >'/sys/fs/cgroup/a"b/cgroup.procs'
 sleep 3
 
-sensors 'kwatt-*' >sensors
+sensors 'kwatt-*' >sensors.out
 perf stat -a -e kwatt/energy/ -o perf-busy sleep 2
 perf stat -a -e kwatt/energy/ -I 100 -o perf-steps sleep 1
 
@@ -27,7 +27,7 @@ echo 1 >$RIG/rapl
 { echo 1 >$ALIAS; } 2>alias-beside-rapl
 echo 0 >$RIG/rapl
 echo 1 >$ALIAS
-powerstat -R -d 0 1 60 >powerstat 2>&1
+powerstat -R -d 0 1 60 >powerstat.out 2>&1
 for meter in /sys/class/powercap/intel-rapl:0/energy_uj rapl; do
 	kwatt record -d 1 --meter $meter
 done >alias-as-meter 2>&1

@@ -17,7 +17,7 @@ a_clone_installs_a_tool_that_works_without_it() {
 	git clone -q "file://$top" clone
 	MAKEFLAGS='' make -s -C clone install DESTDIR="$stage/root" PREFIX=/opt/kw CFLAGS=-O0
 	rm -rf clone
-	equal "what is outside the prefix" "$(ls "$stage/root" "$stage/root/opt" | grep -v / | xargs)" "opt kw"
+	equal "what is outside the prefix" "$(cd "$stage/root" && echo ./* ./*/*)" "./opt ./opt/kw"
 	printf 'cpu_util_pct,watts\n0,5\n50,10\n100,15\n' >trace.csv
 	"$to/bin/kwatt" train trace.csv --method gpm --no-validate -o model.json >/dev/null
 	says "^10.0000" "$to/bin/kwatt" predict model.json trace.csv

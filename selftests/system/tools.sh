@@ -19,7 +19,7 @@ result() {
 # shellcheck disable=SC2016
 {
 sensors_shows_the_power() {
-	near "watts" "$(result sensors '/^total.* W/ { print $(NF - 1) }')" 20 3
+	near "watts" "$(result sensors.out '/^total.* W/ { print $(NF - 1) }')" 20 3
 }
 
 perf_counts_joules() {
@@ -31,7 +31,7 @@ perf_counts_joules() {
 }
 
 powerstat_reads_the_alias() {
-	near "watts" "$(result powerstat '$1 == "Average" { print $NF }')" 20 3
+	near "watts" "$(result powerstat.out '$1 == "Average" { print $NF }')" 20 3
 	says "does not have any RAPL" cat "$results/powerstat-before"
 }
 

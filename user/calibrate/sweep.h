@@ -12,12 +12,12 @@ struct core_type {
 };
 
 /* Which load runs where, and at what frequencies, in each step of a calibration. */
-typedef struct sweep {
+struct sweep {
 	guint nr_types;
 	struct core_type types[KWATT_MAX_COMPONENTS];
 	guint nr_states;
 	guint nr_steps;
-} Sweep;
+};
 
 struct step {
 	struct load load;
@@ -28,6 +28,5 @@ struct sweep *sweep_new(const GArray *domains, guint most_steps);
 struct step sweep_step(const struct sweep *sweep, guint index);
 struct step sweep_probe(const struct sweep *sweep, bool busy);
 void sweep_free(struct sweep *sweep);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweep, sweep_free)
 
 #endif /* KWATT_SWEEP_H */

@@ -30,7 +30,8 @@ struct checkup {
 };
 
 /* @remedy is NULL if all is fine. */
-static void G_GNUC_PRINTF(4, 5) report(struct checkup *c, enum verdict verdict, const char *remedy, const char *format, ...)
+G_GNUC_PRINTF(4, 5)
+static void report(struct checkup *c, enum verdict level, const char *remedy, const char *format, ...)
 {
 	static const char *const words[] = { "ok", "note", "problem" };
 	json_t *finding;
@@ -39,9 +40,9 @@ static void G_GNUC_PRINTF(4, 5) report(struct checkup *c, enum verdict verdict, 
 	va_start(args, format);
 	finding = json_vsprintf(format, args);
 	va_end(args);
-	json_array_append_new(c->findings, json_pack("{s:s s:s s:o? s:s?}", "check", c->subject, "verdict", words[verdict],
+	json_array_append_new(c->findings, json_pack("{s:s s:s s:o? s:s?}", "check", c->subject, "verdict", words[level],
 						     "finding", finding, "remedy", remedy));
-	c->problems += verdict == PROBLEM;
+	c->problems += level == PROBLEM;
 }
 
 static bool is_raspberry_pi(const struct checkup *c)
@@ -136,6 +137,8 @@ static void check_module(struct checkup *c)
 static void check_pmu(struct checkup *c)
 {
 	bool watchdog = sysfs_says("/proc/sys/kernel", "nmi_watchdog", "1");
+	const char *remedy = watchdog ? "sudo sysctl kernel.nmi_watchdog=0" :
+					"stop what pins counters, such as perf or a guest";
 	guint slots = event_count_slots(NULL);
 	struct kwatt_event cycles;
 	int err;
@@ -147,11 +150,9 @@ static void check_pmu(struct checkup *c)
 	else if (err)
 		report(c, NOTE, "calibrate as usual, and the model uses OS counters; in a VM, the host can pass a PMU on (QEMU: -cpu host)",
 		       "there is none");
-	else if (slots < 2)
-		report(c, NOTE, watchdog ? "sudo sysctl kernel.nmi_watchdog=0" : "stop what pins counters, such as perf or a guest",
-		       "%u of its slots are free%s", slots, watchdog ? ", and the NMI watchdog holds one" : "");
 	else
-		report(c, FINE, NULL, "%u of its slots are free%s", slots, watchdog ? ", and the NMI watchdog holds one" : "");
+		report(c, slots < 2 ? NOTE : FINE, slots < 2 ? remedy : NULL, "%u of its slots are free%s", slots,
+		       watchdog ? ", and the NMI watchdog holds one" : "");
 }
 
 static void check_cpufreq(struct checkup *c)

@@ -8,9 +8,8 @@
 #include "cmd/cmd.h"
 #include "cmd/follow.h"
 
-/* Any meter must notice this change in utilisation, and a lag shows only in one of the second size. */
+/* Any meter must notice this change in utilisation. */
 #define NOTICEABLE_PCT	40
-#define VARIED_PCT	2
 
 GPtrArray *follow_new_kept(void)
 {
@@ -162,7 +161,7 @@ bool follow_find_lag(struct follower *f)
 		most_pct = fmax(most_pct, window_util_pct(window));
 		g_array_append_val(activities, activity);
 	}
-	if (f->meter->is_manual || most_pct - least_pct < VARIED_PCT)
+	if (f->meter->is_manual || most_pct - least_pct < SERIES_VARIED_PCT)
 		return false;
 	lag_s = series_find_offset_s(f->meter->series, activities, 0, 0, fmin(METER_MOST_LAG_S, f->followed_s / 3));
 	if (isnan(lag_s))

@@ -13,7 +13,6 @@
 #define TIME_ZONE_S	1800
 /* Counters keep their own rows unless a meter is this much slower. */
 #define SLOWER		1.25
-#define VARIED_PCT	2
 
 /* What shows the load, best first. */
 static const char *const load_columns[] = {
@@ -90,7 +89,7 @@ static bool load_varies(const struct log *log)
 		least = fmin(least, g_array_index(util->values, double, row));
 		most = fmax(most, g_array_index(util->values, double, row));
 	}
-	return !util || most - least >= VARIED_PCT;
+	return !util || most - least >= SERIES_VARIED_PCT;
 }
 
 /* The reference's load, in stretches that both logs resolve. */
@@ -242,14 +241,6 @@ static GArray *choose_columns(const GPtrArray *logs, const struct log *base, GPt
 	return sources;
 }
 
-static void put_text(GString *text, const char *cell)
-{
-	g_autofree char *quoted = cell ? csv_quote(cell) : NULL;
-
-	if (cell)
-		g_string_append_printf(text, ",%s", quoted);
-}
-
 /* Appends the row, and returns whether another log reaches it. */
 static bool put_row(GString *text, const GArray *sources, const struct log *base, guint row)
 {
@@ -282,14 +273,14 @@ char *logs_join(GPtrArray *logs, const char *workload, GPtrArray *notes, GError 
 	bool overlap = logs->len == 1;
 
 	for (guint i = 0; i < sources->len; i++)
-		put_text(text, g_array_index(sources, struct source, i).column->name);
-	put_text(text, workload ? label_names[LABEL_WORKLOAD] : NULL);
-	put_text(text, meter ? label_names[LABEL_METER_SCOPE] : NULL);
+		csv_append_text(text, g_array_index(sources, struct source, i).column->name);
+	csv_append_text(text, workload ? label_names[LABEL_WORKLOAD] : NULL);
+	csv_append_text(text, meter ? label_names[LABEL_METER_SCOPE] : NULL);
 	g_string_append_c(text, '\n');
 	for (guint row = 0; row < base->spans->len; row++) {
 		overlap |= put_row(text, sources, base, row);
-		put_text(text, workload);
-		put_text(text, meter ? scope : NULL);
+		csv_append_text(text, workload);
+		csv_append_text(text, meter ? scope : NULL);
 		g_string_append_c(text, '\n');
 	}
 	if (overlap)

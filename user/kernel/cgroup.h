@@ -5,14 +5,13 @@
 #include "fail.h"
 
 /* A cgroup under our own, so that whatever limits us still limits those in it. */
-typedef struct scope {
+struct scope {
 	char *name;
 	char *path;
 	int procs;	/* a process that writes 0 here joins */
-} Scope;
+};
 
 struct scope *scope_new(GError **error);
 void scope_free(struct scope *scope);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scope, scope_free)
 
 #endif /* KWATT_CGROUP_H */

@@ -115,7 +115,7 @@ static bool is_hwmon(const struct meter *meter)
 }
 
 /* The one called @name, or the best that gives a reading. Of several chips, only the user knows which is which. */
-static struct meter *choose(const char *name, GError **error)
+static struct meter *find_meter(const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) found = meters_found();
 	g_autoptr(GString) choices = g_string_new(NULL);
@@ -149,7 +149,7 @@ struct meter *meter_open(const char *which, GError **error)
 	struct stat file;
 
 	if (!which || !g_ascii_strcasecmp(which, "auto"))
-		return choose(NULL, error);
+		return find_meter(NULL, error);
 	if (!g_ascii_strcasecmp(which, "manual"))
 		return manual_meter();
 	if (!g_ascii_strcasecmp(which, "ipmi"))
@@ -161,6 +161,6 @@ struct meter *meter_open(const char *which, GError **error)
 	else if (strchr(which, '/'))
 		meter = hwmon_meter(NULL, which, error);
 	else
-		return choose(which, error);
+		return find_meter(which, error);
 	return meter && start(meter, error) ? g_steal_pointer(&meter) : NULL;
 }

@@ -53,7 +53,7 @@ bool csv_has_more_lines(const struct csv *csv, size_t most)
 	for (off_t at = 0; lines <= most && (bytes = pread(fileno(csv->file), block, BLOCK_BYTES, at)) > 0; at += bytes) {
 		guint32 found = 0;
 
-#pragma omp simd reduction(+ : found)
+		_Pragma("omp simd reduction(+ : found)")
 		for (ssize_t i = 0; i < bytes; i++)
 			found += block[i] == '\n';
 		lines += found;
@@ -206,18 +206,20 @@ char *csv_cell_string(struct text cell)
 	return g_string_free(string, false);
 }
 
-/* A cell that reads back as text, also in a spreadsheet. */
-char *csv_quote(const char *text)
+/* Adds a comma and a cell that reads back as text, also in a spreadsheet. NULL adds nothing. */
+void csv_append_text(GString *line, const char *text)
 {
-	GString *cell = g_string_new(text);
+	g_autoptr(GString) cell = g_string_new(text);
 
+	if (!text)
+		return;
 	if (text[0] && strchr("=+-@\t\r", text[0]))
 		g_string_prepend_c(cell, '\'');
 	if (strpbrk(text, "\",;|\t\r\n#")) {
 		g_string_replace(cell, "\"", "\"\"", 0);
 		g_string_append_c(g_string_prepend_c(cell, '"'), '"');
 	}
-	return g_string_free(cell, false);
+	g_string_append_printf(line, ",%s", cell->str);
 }
 
 static enum number_kind parse_any_number(struct text cell, double *value)

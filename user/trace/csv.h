@@ -52,7 +52,7 @@ struct text csv_cut_cell(struct text *rest, char separator);
 enum number_kind csv_cut_number(struct text *rest, char separator, double *value);
 bool csv_parse_date(struct text cell, bool utc, double *seconds);
 char *csv_cell_string(struct text cell);
-char *csv_quote(const char *text);
+void csv_append_text(GString *line, const char *text);
 
 static inline bool csv_has_cell(struct text rest)
 {

@@ -60,13 +60,6 @@ bool trace_writer_resume(struct trace_writer *w, bool afresh, guint *run, GError
 	       fail_errno(error, w->partial_path);
 }
 
-static void put_text(GString *line, const char *text)
-{
-	g_autofree char *cell = csv_quote(text);
-
-	g_string_append_printf(line, ",%s", cell);
-}
-
 static void put_number(GString *line, double value)
 {
 	if (isnan(value))
@@ -88,13 +81,13 @@ static char *make_header(struct trace_writer *w, const struct window *first)
 	g_string_append_printf(line, "%s%s,window,component,share%s%s", first->workload ? ",workload" : "",
 			       w->resumable ? ",run" : "", w->has_khz ? ",freq_khz" : "", w->meter_scope ? ",watts" : "");
 	for (guint i = 0; i < w->events->len; i++)
-		put_text(line, g_array_index(w->events, struct kwatt_event, i).name);
+		csv_append_text(line, g_array_index(w->events, struct kwatt_event, i).name);
 	g_string_append(line, w->has_isolated ? "," TRACE_ISOLATED_COLUMN "," TRACE_SLOTS_COLUMN : "," TRACE_SLOTS_COLUMN);
 	if (w->domains->len > 1)
-		put_text(line, label_names[LABEL_CPUS]);
+		csv_append_text(line, label_names[LABEL_CPUS]);
 	if (w->meter_scope)
-		put_text(line, label_names[LABEL_METER_SCOPE]);
-	put_text(line, label_names[LABEL_HARDWARE]);
+		csv_append_text(line, label_names[LABEL_METER_SCOPE]);
+	csv_append_text(line, label_names[LABEL_HARDWARE]);
 	return g_string_free(g_string_append_c(line, '\n'), false);
 }
 
@@ -111,12 +104,11 @@ static void put_row(GString *line, const struct trace_writer *w, const struct wi
 		    const struct window_row *row)
 {
 	g_string_append_printf(line, "%.6f", w->epoch_s + window->end_s);
-	if (window->workload)
-		put_text(line, window->workload);
+	csv_append_text(line, window->workload);
 	if (w->resumable)
 		put_number(line, window->run);
 	g_string_append_printf(line, ",%u", window->sequence);
-	put_text(line, row->domain);
+	csv_append_text(line, row->domain);
 	put_number(line, row->share);
 	if (w->has_khz)
 		put_number(line, row->khz);
@@ -128,10 +120,9 @@ static void put_row(GString *line, const struct trace_writer *w, const struct wi
 		put_number(line, row->isolated_util_pct);
 	put_number(line, w->pmu_slots);
 	if (w->domains->len > 1)
-		put_text(line, cpus_of(w, row));
-	if (w->meter_scope)
-		put_text(line, w->meter_scope);
-	put_text(line, w->hardware);
+		csv_append_text(line, cpus_of(w, row));
+	csv_append_text(line, w->meter_scope);
+	csv_append_text(line, w->hardware);
 	g_string_append_c(line, '\n');
 }
 
