@@ -58,6 +58,8 @@ predict_agrees_about_an_isolated_cpu() {
 	agrees_with_predict "$HINGES" 'spin 3 600 & spin 1 300; wait'
 }
 
+# Or the scheduler would move this script there while the others are forced idle.
+taskset -p 7 $$ >/dev/null
 for mode in $MODES; do
 	run_test an_isolated_cpu_is_left_alone "$mode" use_timer=0
 done

@@ -14,6 +14,7 @@
 #include <math.h>
 
 #include "fit/mixed.h"
+#include "fit/moments.h"
 
 /* The pull on a coefficient, as a share of one typical row's. */
 #define PULL		1e-3
@@ -167,6 +168,7 @@ static double add_window(struct system *s, size_t window, double *row_watts)
 static void solve(struct system *s)
 {
 	size_t size = s->unknowns->len;
+	g_auto(OneThread) restored = one_thread();
 	lapack_int order = size, one = 1, singular;
 	g_autofree double *normal = g_new0(double, size * size);
 	g_autofree double *change = g_new0(double, size);

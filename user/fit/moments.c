@@ -21,10 +21,17 @@
 /* Threads work on separate BLAS calls, whose results must not depend on their number. */
 void keep_blas_serial(void)
 {
-	int threads = omp_get_max_threads();
+	g_auto(OneThread) restored = one_thread();
 
 	openblas_set_num_threads(1);
-	omp_set_num_threads(threads);
+}
+
+OneThread one_thread(void)
+{
+	int threads = omp_get_max_threads();
+
+	omp_set_num_threads(1);
+	return threads;
 }
 
 static struct moments *moments_new(guint nr_features, size_t count)

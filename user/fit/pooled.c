@@ -14,6 +14,7 @@
 #include <lapack.h>
 
 #include "fit/mixed.h"
+#include "fit/moments.h"
 
 #define DEGREES		3
 #define REWEIGHTINGS	4
@@ -207,6 +208,7 @@ static void write_regions(const struct pooled *p, struct component *component, c
 void fit_pooled(const struct mixed_problem *problem)
 {
 	g_autofree struct pooled *p = g_new0(struct pooled, 1);
+	g_auto(OneThread) restored = one_thread();
 	g_autofree double *fit = NULL;
 
 	p->problem = problem;
