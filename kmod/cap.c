@@ -145,7 +145,7 @@ static u64 sit_out_idle(u64 now_ns, s64 power_uw)
 	if (since_ns < 0)
 		return -since_ns;
 	if (!idle_seen && since_ns < TICK_NSEC / 2)
-		governor.forced_uw = power_uw;
+		kwatt_governor_note_forced(&governor, power_uw);
 	idle_seen = true;
 	return max_t(s64, KWATT_WATCH_PERIOD_NS - since_ns, 1);
 }

@@ -56,13 +56,28 @@ void kwatt_governor_forget(struct kwatt_governor *g)
 	g->slack_nj = 0;
 	g->peak_ns = 0;
 	g->pressed_ns = 0;
-	g->forced_uw = 0;
+	memset(g->forced_uw, 0, sizeof(g->forced_uw));
 	g->duty_ppm = KWATT_PPM;
 }
 
 s64 kwatt_governor_mean_uw(const struct kwatt_governor *g)
 {
 	return g->budget_uw - mean_uw(g->slack_nj, g->window_ns);
+}
+
+void kwatt_governor_note_forced(struct kwatt_governor *g, s64 power_uw)
+{
+	g->forced_uw[g->nr_forced++ % KWATT_FORCED_READINGS] = power_uw;
+}
+
+/* Only what goes on throughout counts: one reading makes much of a brief wake-up. */
+static s64 forced_idle_uw(const struct kwatt_governor *g)
+{
+	s64 least_uw = S64_MAX;
+
+	for (u32 i = 0; i < KWATT_FORCED_READINGS; i++)
+		least_uw = min(least_uw, g->forced_uw[i]);
+	return max(least_uw, g->idle_uw);
 }
 
 /* Books the time since the last step, of which the first @idled_ns were forced idle. */
@@ -73,7 +88,7 @@ static void account(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idle
 	s64 used_nj, spare_nj;
 
 	idled_ns = min(idled_ns, elapsed_ns);
-	used_nj = energy_nj(max(g->idle_uw, g->forced_uw), idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
+	used_nj = energy_nj(forced_idle_uw(g), idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
 	spare_nj = energy_nj(g->budget_uw, elapsed_ns) - used_nj;
 
 	for (u32 passed = 0; g->slot != slot && passed < KWATT_HISTORY_SLOTS; passed++) {
@@ -146,7 +161,7 @@ static struct kwatt_decision fit(const struct kwatt_ladder *ladder, const s64 *u
 
 static struct kwatt_decision fit_demand(const struct kwatt_governor *g, s64 allowed_uw)
 {
-	return fit(g->ladder, g->demand_uw, max(g->idle_uw, g->forced_uw), max(allowed_uw, 0LL));
+	return fit(g->ladder, g->demand_uw, forced_idle_uw(g), max(allowed_uw, 0LL));
 }
 
 /* Old savings will leave the window, so what has been spent since must be recoverable before they do. */

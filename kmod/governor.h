@@ -5,6 +5,7 @@
 #include "ladder.h"
 
 #define KWATT_HISTORY_SLOTS	128
+#define KWATT_FORCED_READINGS	8
 /* A fifth of the time is always left, so that the machine stays usable. */
 #define KWATT_MAX_IDLE_PPM	800000
 
@@ -26,7 +27,8 @@ struct kwatt_governor {
 	/* What the recent peak of the load would draw on each rung. */
 	s64 demand_uw[KWATT_MAX_RUNGS];
 	s64 idle_uw;
-	s64 forced_uw;		/* what was last drawn in forced idle time; the caller sets it */
+	s64 forced_uw[KWATT_FORCED_READINGS];	/* the latest readings in forced idle time */
+	u32 nr_forced;
 	u64 peak_ns;		/* when the load was last at that peak */
 	u64 active_ns;		/* and last near it */
 	u64 paused_ns;		/* and last well under it */
@@ -43,6 +45,7 @@ struct kwatt_governor {
 /* None of these sleeps. */
 int kwatt_governor_step(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idled_ns);
 int kwatt_governor_worst_case(const struct kwatt_governor *g, struct kwatt_decision *decision, u64 *wary_uw);
+void kwatt_governor_note_forced(struct kwatt_governor *g, s64 power_uw);
 void kwatt_governor_forget(struct kwatt_governor *g);
 s64 kwatt_governor_mean_uw(const struct kwatt_governor *g);
 
