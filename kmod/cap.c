@@ -18,7 +18,8 @@
 #include "trace.h"
 #include "watch.h"
 
-#define MIN_GUARD_PPM		10000
+/* Under a bursty load, the mean over a window wanders by about this much. */
+#define MIN_GUARD_PPM		25000
 #define UNCALIBRATED_GUARD_PPM	100000
 /* A CPU that comes online may have its policy only after we have heard of it. */
 #define RESURVEY_NS		(100 * NSEC_PER_MSEC)

@@ -47,7 +47,7 @@ memory_bound_load_is_held() {
 }
 
 bursty_load_is_held() {
-	holds_caps $COMPUTE "7 9 12" 25 50
+	holds_caps $COMPUTE "8 10 12.5" 25 50
 }
 
 a_cap_under_the_lowest_state_is_held_by_idle_time() {

@@ -24,7 +24,7 @@ train_model() {
 		kwatt record --window 40 --workload $mix -o $mix.csv -- sh -c '
 			. "$0"; for khz in 600000 1000000 1400000 1800000; do
 				pin_khz $khz
-				usleep 200000
+				usleep 80000; spin 0 80 600; spin 0 80 3000
 				spin 0 120 & spin 1 240 & spin 2 360 & spin 3 480; wait
 			done' "$top/selftests/kmod/lib.sh" 2>/dev/null
 	done

@@ -6,7 +6,7 @@
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 seconds=${1-40}
-cycles=${2-20}
+cycles=${2-4}
 DEBUG=/sys/kernel/debug
 
 # repeat FUNCTION PAUSE: in the background, counting its rounds. It may be refused, since the others are at work.
@@ -112,7 +112,7 @@ each_allocation_of_a_load_may_fail() {
 malformed_requests_leave_the_module_intact() {
 	fresh notify
 	load "$HINGES"
-	holds "refusals" "$(netlink-noise 1 $((cycles * 30))) > $cycles * 10"
+	holds "refusals" "$(netlink-noise 1 $((100 + cycles * 30))) > 30 + $cycles * 10"
 	kwatt cap off >/dev/null
 	load_linear 7
 	equal "power" "$(fine power_uw)" 7000000

@@ -57,3 +57,6 @@ for _ in $(seq 60); do
 	sleep 1
 	! wget -q -O scrape http://127.0.0.1:9100/metrics 2>/dev/null || break
 done
+# The first saw the exporter's own start.
+sleep 4
+wget -q -O scrape http://127.0.0.1:9100/metrics
