@@ -113,6 +113,14 @@ meter_logs_come_in_many_spellings() {
 	done
 }
 
+a_date_may_end_in_its_year() {
+	for day in 31.05.2024 31/05/2024 5/31/2024 '31 May 2024' 'May 31, 2024'; do
+		printf 'Time;Power\n%s 9:00:01;5.5 W\n' "$day" >log
+		import log
+		equal "$day" "$(sed -n 2p t.csv)" 1717146001.000000,5.5,wall
+	done
+}
+
 what_a_log_lacks_is_asked_for() {
 	refused() {
 		printf '%b\n' "$1" >log
@@ -129,6 +137,8 @@ what_a_log_lacks_is_asked_for() {
 	refused 'time,watts\n01/02/2024 10:00,5' "log:2: .*date like"
 	refused 'time,watts\n5,1\n7,1\n6,1' "log:4: time goes back"
 	refused 'time;watts\n5;1,234' "log:2: .*thousands or decimals"
+	refused 'time,watts\n45443.590278,1\n45443.590289,1' "log: .*day numbers"
+	refuses "log:2: .*day numbers" kwatt train log -o model.json
 	refused 'hello' "not a log of perf"
 	has 1 watts 2
 }
@@ -142,5 +152,6 @@ for offset in 0 -37.4 7213; do
 done
 run_test logs_that_do_not_meet_are_refused
 run_test meter_logs_come_in_many_spellings
+run_test a_date_may_end_in_its_year
 run_test what_a_log_lacks_is_asked_for
 finish

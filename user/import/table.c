@@ -139,8 +139,11 @@ static bool read_row(struct table_reader *r, char *line, GError **error)
 	g_array_index(r->weights, double, row) += weight;
 
 	for (guint i = 0; i < count; i++) {
-		enum number_kind kind = log_number(cells[i], &value);
+		enum number_kind kind;
 
+		if (!strcmp(r->fields[i].name, "watts") && g_str_has_suffix(cells[i], "W") && (r->fields[i].scale ?: 1) == 1)
+			cells[i][strlen(cells[i]) - 1] = '\0';
+		kind = log_number(cells[i], &value);
 		r->has_decimal_comma |= kind == NUMBER_COMMA;
 		if (!r->fields[i].name[0])
 			continue;
@@ -180,6 +183,12 @@ static bool finish(struct table_reader *r, GError **error)
 	log->line = r->ambiguous_line;
 	if (r->ambiguous_line && !r->has_decimal_comma)
 		return log_fail(log, error, "a comma could mark thousands or decimals: use a decimal point and no separators");
+	if (!r->fields[r->time].scale && log->spans->len) {
+		double first = log_span(log, 0)->to_s, last = log_span(log, log->spans->len - 1)->to_s;
+
+		if (!heading_check_times(first, (last - first) / log->spans->len, error))
+			return fail_in(error, "%s: ", log->path);
+	}
 	if (!log->columns->len && log->spans->len)
 		return fail(error, "%s: no column of watts or counters: name the power's with --target HEADER", log->path);
 	for (guint i = 0; i < log->columns->len; i++) {

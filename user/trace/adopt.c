@@ -111,6 +111,14 @@ static bool is_plausible(const struct trace *trace, const struct column *column,
 	return strcmp(name, "freq_khz") || (largest >= LEAST_CPU_KHZ && largest <= KWATT_MAX_KHZ);
 }
 
+static bool check_times(const struct trace *trace, const struct column *column, double largest, GError **error)
+{
+	size_t row = last_file(trace)->first_row;
+
+	return heading_check_times(column->values[row], (largest - column->values[row]) / (trace->nr_rows - row), error) ||
+	       fail_in(error, "%s:%u: ", last_file(trace)->path, trace->line[row]);
+}
+
 /* @sources says which column each name has been filled from. */
 static bool adopt_spelt(struct trace *trace, const struct column *column, GHashTable *headers,
 			GHashTable *sources, GError **error)
@@ -128,6 +136,8 @@ static bool adopt_spelt(struct trace *trace, const struct column *column, GHashT
 	/* Two clocks tell the same order and spacing. */
 	if (g_hash_table_contains(headers, heading.name) || (rival && is_time))
 		return true;
+	if (is_time && !heading.scale && !check_times(trace, column, largest, error))
+		return false;
 	if (rival)
 		return fail(error, "%s: both '%s' and '%s' could be %s: choose with --column %s=HEADER",
 			    last_file(trace)->path, rival, column->name, heading.name, heading.name);

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "trace/csv.h"
@@ -292,7 +293,31 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 	return parse_any_number(csv_cut_cell(rest, separator), value);
 }
 
-/* ISO 8601, also with slashes, no seconds, no day, or " UTC". With no zone it is in UTC, or else local. */
+/* Rewrites a date that ends in its year as ISO 8601, unless it can be read two ways. */
+static void put_year_first(GString *text)
+{
+	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", NULL };
+	g_autofree char *only = NULL;
+
+	for (const char *const *format = formats; *format; format++) {
+		struct tm day = { 0 };
+		const char *rest = strptime(text->str, *format, &day);
+		g_autofree char *iso = NULL;
+
+		if (!rest || day.tm_year < 70)
+			continue;
+		rest += strspn(rest, ", ");
+		iso = g_strdup_printf("%d-%02d-%02d %s%s", 1900 + day.tm_year, day.tm_mon + 1, day.tm_mday,
+				      rest[0] && rest[1] == ':' ? "0" : "", rest);
+		if (only && strcmp(only, iso))
+			return;
+		only = only ?: g_steal_pointer(&iso);
+	}
+	if (only)
+		g_string_assign(text, only);
+}
+
+/* ISO 8601, also with slashes, no seconds, no day, the year last, or " UTC". With no zone it is in UTC, or else local. */
 bool csv_parse_date(struct text cell, bool utc, double *seconds)
 {
 	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
@@ -304,6 +329,8 @@ bool csv_parse_date(struct text cell, bool utc, double *seconds)
 	g_string_replace(text, " +", "+", 1);
 	if (text->len > 2 && text->str[2] == ':')
 		g_string_prepend(text, "1970-01-01 ");
+	if (strspn(text->str, G_CSET_DIGITS) < 4)
+		put_year_first(text);
 	date = g_date_time_new_from_iso8601(text->str, zone) ?:
 	       g_date_time_new_from_iso8601(g_string_append(text, ":00")->str, zone);
 	if (date)

@@ -22,7 +22,7 @@ static const struct quantity {
 	{ "time_s", false,
 	  { "time", "timestamp", "time_stamp", "date", "datetime", "date_time", "elapsed", "elapsed_time", "epoch" },
 	  { { "s", 1 }, { "sec", 1 }, { "seconds", 1 }, { "utc", 1 }, { "ms", 1e-3 }, { "us", 1e-6 }, { "ns", 1e-9 },
-	    { "min", 60 } } },
+	    { "min", 60 }, { "days", 86400 } } },
 	{ "freq_khz", false,
 	  { "frequency", "freq", "cpu_frequency", "cpu_freq" },
 	  { { "hz", 1e-3 }, { "khz", 1 }, { "mhz", 1e3 }, { "ghz", 1e6 } } },
@@ -120,6 +120,14 @@ double heading_guess_scale(const char *name, double typical_value)
 	while (!strcmp(name, "time_s") && typical_value * scale > 1e11)
 		scale /= 1000;
 	return scale;
+}
+
+/* As a spreadsheet's day numbers they are in this century, and as seconds they are very close together. */
+bool heading_check_times(double first, double mean_step, GError **error)
+{
+	return !(first > 36525 && first < 73051 && mean_step > 0 && mean_step < 0.01) ||
+	       fail(error, "times such as %.11g could be a spreadsheet's day numbers: save them as dates, or put the unit in the header, as in Time (days) or Time (s)",
+		    first);
 }
 
 /* Current, voltage, energy or another power: what the meter sees, and a machine without one does not. */
