@@ -24,6 +24,8 @@
 /* Each change is a QoS update on every policy, so the limit rises no sooner than this after it fell. */
 #define DWELL_NS		(24 * NSEC_PER_MSEC)
 #define STEADY_NS		(250 * NSEC_PER_MSEC)
+/* A new load is judged as if it had already run this long with no pause. */
+#define ASSUMED_STEADY_NS	(16 * NSEC_PER_MSEC)
 /* In millionths: a load is another if it is this much higher, or lower. */
 #define RISE_PPM		15000
 #define DIP_PPM			30000
@@ -31,6 +33,8 @@
 #define PAUSE_PPM		700000
 /* A debt of this share of a window's budget is paid off on the rung that fits, not under it. */
 #define TOLERATED_DEBT_PPM	10000
+/* Each pause saves a little, so bursts that never ran into debt would leave this share unspent. */
+#define BURST_CREDIT_PPM	10000
 /* This share of the budget is what it plans to save, at most, to make up for spending. */
 #define RECOVERY_PPM		200000
 
@@ -58,6 +62,7 @@ void kwatt_governor_forget(struct kwatt_governor *g)
 	g->pressed_ns = 0;
 	memset(g->forced_uw, 0, sizeof(g->forced_uw));
 	g->duty_ppm = KWATT_PPM;
+	g->duty_ns = ASSUMED_STEADY_NS;
 }
 
 s64 kwatt_governor_mean_uw(const struct kwatt_governor *g)
@@ -85,10 +90,12 @@ static void account(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 idle
 {
 	u64 slot = div64_u64(now_ns, g->window_ns / KWATT_HISTORY_SLOTS);
 	u64 elapsed_ns = min(now_ns - g->decided_ns, g->window_ns);
-	s64 used_nj, spare_nj;
+	s64 running_uw, used_nj, spare_nj;
 
+	/* The ticks after idle time are seen only by the last, so a burst may have ended unseen. */
+	running_uw = idled_ns ? max(power_uw, (power_uw + g->power_uw) / 2) : power_uw;
 	idled_ns = min(idled_ns, elapsed_ns);
-	used_nj = energy_nj(forced_idle_uw(g), idled_ns) + energy_nj(power_uw, elapsed_ns - idled_ns);
+	used_nj = energy_nj(forced_idle_uw(g), idled_ns) + energy_nj(running_uw, elapsed_ns - idled_ns);
 	spare_nj = energy_nj(g->budget_uw, elapsed_ns) - used_nj;
 
 	for (u32 passed = 0; g->slot != slot && passed < KWATT_HISTORY_SLOTS; passed++) {
@@ -115,7 +122,8 @@ static void follow_duty(struct kwatt_governor *g, s64 uw, s64 peak_uw, u64 elaps
 {
 	s64 ppm = peak_uw > 0 ? kwatt_ratio_ppm(max(uw, 0LL), peak_uw) : 0;
 
-	g->duty_ppm += share(ppm - g->duty_ppm, kwatt_ratio_ppm(elapsed_ns, STEADY_NS));
+	g->duty_ns = min_t(u64, g->duty_ns + elapsed_ns, STEADY_NS);
+	g->duty_ppm += share(ppm - g->duty_ppm, kwatt_ratio_ppm(elapsed_ns, g->duty_ns));
 }
 
 /*
@@ -185,7 +193,8 @@ static struct kwatt_decision fit_duty(const struct kwatt_governor *g)
 
 static struct kwatt_decision fit_slack(const struct kwatt_governor *g)
 {
-	s64 spare_uw = mean_uw(lasting_slack_nj(g), g->window_ns);
+	s64 spare_uw = mean_uw(lasting_slack_nj(g), g->window_ns) +
+		       (g->duty_ppm < PAUSE_PPM ? share(g->budget_uw, BURST_CREDIT_PPM) : 0);
 	s64 debt_uw = -spare_uw - share(g->budget_uw, TOLERATED_DEBT_PPM);
 	struct kwatt_decision lasting = fit_duty(g), next;
 
@@ -228,6 +237,7 @@ int kwatt_governor_step(struct kwatt_governor *g, u64 now_ns, s64 power_uw, u64 
 	if (!err)
 		decide(g, now_ns, power_uw);
 	g->decided_ns = now_ns;
+	g->power_uw = power_uw;
 	return err;
 }
 

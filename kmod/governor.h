@@ -22,6 +22,7 @@ struct kwatt_governor {
 
 	struct kwatt_decision decision;
 	u64 decided_ns;
+	s64 power_uw;		/* the reading then */
 	u64 lowered_ns;
 
 	/* What the recent peak of the load would draw on each rung. */
@@ -34,6 +35,7 @@ struct kwatt_governor {
 	u64 paused_ns;		/* and last well under it */
 	bool steady;
 	s32 duty_ppm;		/* its recent mean over its peak, above idle */
+	u64 duty_ns;		/* how long that mean is over */
 	u64 pressed_ns;		/* when it last did not fit the budget; 0 if that is long ago */
 
 	/* The budget that went unspent in each slot of the last window, and their sum. */

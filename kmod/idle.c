@@ -8,6 +8,7 @@
 #include <linux/cpu.h>
 #include <linux/kthread.h>
 #include <linux/sched.h>
+#include <uapi/linux/sched/types.h>
 
 #include "idle.h"
 
@@ -73,8 +74,14 @@ static int remove_thread(unsigned int cpu)
 	thread = per_cpu(threads, cpu);
 	per_cpu(threads, cpu) = NULL;
 	mutex_unlock(&threads_lock);
-	if (thread)
-		kthread_stop(thread);
+	if (!thread)
+		return 0;
+	/* It must run to end, even on a CPU that a more urgent task never leaves. */
+	sched_setattr_nocheck(thread, &(struct sched_attr){
+		.sched_policy = SCHED_FIFO,
+		.sched_priority = MAX_RT_PRIO - 1,
+	});
+	kthread_stop(thread);
 	return 0;
 }
 

@@ -17,10 +17,9 @@
 static DEFINE_MUTEX(lock);
 static LIST_HEAD(limits);
 
-static void drop(struct freq_qos_request *request)
+static int drop(struct freq_qos_request *request)
 {
-	if (freq_qos_request_active(request))
-		freq_qos_remove_request(request);
+	return freq_qos_request_active(request) ? freq_qos_remove_request(request) : 0;
 }
 
 struct kwatt_limit *kwatt_limit_create(enum freq_qos_req_type type)
@@ -40,29 +39,38 @@ static int request_khz(struct kwatt_limit *limit, struct cpufreq_policy *policy,
 {
 	struct freq_qos_request *request = &limit->requests[cpumask_first(policy->related_cpus)];
 
-	if (!khz) {
-		drop(request);
-		return 0;
-	}
+	if (!khz)
+		return drop(request);
 	if (freq_qos_request_active(request))
 		return freq_qos_update_request(request, khz);
 	return freq_qos_add_request(&policy->constraints, request, limit->type, khz);
+}
+
+/* cpufreq leaves this to a work item, which real-time tasks can hold up. */
+static void put_into_effect(struct cpufreq_policy *policy)
+{
+#ifdef CONFIG_CPU_FREQ
+	down_write(&policy->rwsem);
+	refresh_frequency_limits(policy);
+	up_write(&policy->rwsem);
+#endif
 }
 
 /* Limits @cpu's policy, or frees it if @khz is 0. The error is -ENODEV if it has none. */
 int kwatt_limit_set(struct kwatt_limit *limit, int cpu, u32 khz)
 {
 	struct cpufreq_policy *policy;
-	int ret = -ENODEV;
+	int changed;
 
 	mutex_lock(&lock);
 	policy = cpufreq_cpu_get(cpu);
-	if (policy) {
-		ret = request_khz(limit, policy, khz);
-		cpufreq_cpu_put(policy);
-	}
+	changed = policy ? request_khz(limit, policy, khz) : -ENODEV;
 	mutex_unlock(&lock);
-	return min(ret, 0);
+	if (changed > 0)
+		put_into_effect(policy);
+	if (policy)
+		cpufreq_cpu_put(policy);
+	return min(changed, 0);
 }
 
 void kwatt_limit_free(struct kwatt_limit *limit)

@@ -99,6 +99,16 @@ static int change(enum setting what, u64 value)
 	return err;
 }
 
+/* A cap that is set some other way replaces the disabled one too. */
+static int on_cap(struct notifier_block *block, unsigned long event, void *status)
+{
+	if (((struct kwatt_cap_status *)status)->settings.uw)
+		WRITE_ONCE(disabled_uw, 0);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block cap_listener = { .notifier_call = on_cap };
+
 static int set_enable(struct powercap_zone *zone, bool enabled)
 {
 	return change(ENABLED, enabled);
@@ -238,6 +248,8 @@ int kwatt_powercap_init(void)
 
 	mutex_lock(&views_lock);
 	err = add_view(&own, "kwatt", "kwatt");
+	if (!err)
+		kwatt_cap_listen(&cap_listener);
 	follow_wish(rapl_alias);
 	mutex_unlock(&views_lock);
 	return err;
@@ -247,6 +259,7 @@ void kwatt_powercap_exit(void)
 {
 	mutex_lock(&views_lock);
 	follow_wish(false);
+	kwatt_cap_unlisten(&cap_listener);
 	remove_view(&own);
 	mutex_unlock(&views_lock);
 }

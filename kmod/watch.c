@@ -99,6 +99,9 @@ static u64 look(void)
 		else
 			next_ns = min(next_ns, now_ns + KWATT_WATCH_PERIOD_NS);
 	}
+	/* One watcher's short delay must not make the others deaf. */
+	if (!list_is_singular(&watchers) && next_ns <= now_ns + SOON_NS)
+		next_ns = min(next_ns, now_ns + KWATT_WATCH_PERIOD_NS);
 	mutex_unlock(&list_lock);
 	return next_ns;
 }

@@ -147,6 +147,20 @@ a_task_that_cannot_be_stopped_is_made_up_for() {
 	busy 0 1 2 3
 	chrt -f -p 60 $! >/dev/null
 	is_held "beside an urgent task" 14
+	kwatt cap off >/dev/null
+	equal "threads" "$(threads)" 0
+}
+
+real_time_tasks_do_not_keep_the_ceiling_off() {
+	fresh notify
+	load_states
+	kwatt cap 13 >/dev/null
+	read -r runtime_us </proc/sys/kernel/sched_rt_runtime_us
+	echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+	chrt -f 70 sh -c 'for cpu in 0 1 2 3; do (taskset -c $cpu chrt -f 10 spin $cpu 2000) & done; sleep 1; cat "$0"; wait' \
+		"$POLICY/scaling_max_freq" >ceiling
+	echo "$runtime_us" >/proc/sys/kernel/sched_rt_runtime_us
+	holds "the ceiling" "$(cat ceiling) <= 1400000"
 }
 
 debians_powercap_tools_work() {
@@ -166,6 +180,10 @@ debians_powercap_tools_work() {
 	powercap-set -p kwatt -z 0 -e 1
 	! powercap-set -p kwatt -z 0 -c 0 -l 1000000 >/dev/null 2>&1 || fail "a cap under idle power was taken"
 	says "cap: +13 W" kwatt cap
+	powercap-set -p kwatt -z 0 -e 0
+	kwatt cap 15 >/dev/null
+	kwatt cap off >/dev/null
+	equal "the limit with no cap" "$(cat "$ZONE/constraint_0_power_limit_uw")" 0
 }
 
 the_example_governor_works_on_the_api() {
@@ -191,6 +209,7 @@ run_test what_cannot_be_held_is_refused
 run_test it_holds_while_the_machine_changes
 run_test it_holds_with_no_cpufreq_and_leaves_the_machine_usable
 run_test a_task_that_cannot_be_stopped_is_made_up_for
+run_test real_time_tasks_do_not_keep_the_ceiling_off
 run_test idle_policies_leave_their_share_to_busy_ones
 run_test with_no_estimate_it_falls_back_and_says_so
 run_test debians_powercap_tools_work

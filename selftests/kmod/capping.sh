@@ -17,16 +17,19 @@ unpin() {
 	done
 }
 
-# As a user would: record some workloads at each frequency, and train with the defaults.
+# record_at_each_frequency WORKLOAD WINDOW_MS COMMAND
+record_at_each_frequency() {
+	kwatt record --workload "$1" --window "$2" -o "$1-$2.csv" -- sh -c '. "$0"
+		for khz in 600000 1000000 1400000 1800000; do pin_khz $khz; eval "$1"; done' "$top/selftests/kmod/lib.sh" "$3" 2>/dev/null
+}
+
+# As a user would: record some workloads, and train with the defaults. In short windows, recording is a load itself.
 train_model() {
 	for mix in 1000,2400,5,0 1000,1700,15,2 1000,1100,30,4 1000,700,45,9 1000,400,60,15; do
 		set_rates per_kcycle $mix
-		kwatt record --window 40 --workload $mix -o $mix.csv -- sh -c '
-			. "$0"; for khz in 600000 1000000 1400000 1800000; do
-				pin_khz $khz
-				usleep 80000; spin 0 80 600; spin 0 80 3000
-				spin 0 120 & spin 1 240 & spin 2 360 & spin 3 480; wait
-			done' "$top/selftests/kmod/lib.sh" 2>/dev/null
+		record_at_each_frequency $mix 250 'sleep 1; spin 0 500 200'
+		record_at_each_frequency $mix 40 'spin 0 80 600; spin 0 80 3000
+			spin 0 120 & spin 1 240 & spin 2 360 & spin 3 480; wait'
 	done
 	unpin
 	kwatt train ./*.csv --window 200 -o $MODEL 2>/dev/null | tail -n 2

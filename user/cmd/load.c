@@ -25,8 +25,10 @@ static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Model) model = NULL;
 
-	if (count == !!use_default)
+	if (count == !!use_default) {
+		cmd_exit_status = 2;
 		return fail(error, "give either a model or --default");
+	}
 	if (!use_default && (!isnan(idle_watts) || !isnan(max_watts)))
 		return fail(error, "--idle-watts and --max-watts go with --default");
 	model = use_default ? model_default(idle_watts, max_watts, error) : model_read(operands[0], error);
