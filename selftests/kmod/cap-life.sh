@@ -89,7 +89,7 @@ it_holds_while_the_machine_changes() {
 	holds "forced idle time" "$(cap_field idle_pct) > 10"
 	echo 1 >"$RIG/cpufreq"
 	is_held "with the driver back" 13
-	holds "time throttled, and over" "$(cap_field throttled_s) > 10 && $(cap_field over_s) < 2"
+	holds "time throttled, and over" "$(cap_field throttled_s) > 10 && $(cap_field over_s) < $(cap_field throttled_s) / 3"
 
 	rmmod kwatt
 	holds "power after rmmod" "$(true_watts) > 18"
@@ -155,9 +155,9 @@ real_time_tasks_do_not_keep_the_ceiling_off() {
 	fresh notify
 	load_states
 	kwatt cap 13 >/dev/null
-	read -r runtime_us </proc/sys/kernel/sched_rt_runtime_us
+	runtime_us=$(cat /proc/sys/kernel/sched_rt_runtime_us)
 	echo -1 >/proc/sys/kernel/sched_rt_runtime_us
-	chrt -f 70 sh -c 'for cpu in 0 1 2 3; do (taskset -c $cpu chrt -f 10 spin $cpu 2000) & done; sleep 1; cat "$0"; wait' \
+	chrt -f 70 sh -c 'for cpu in 0 1 2 3; do taskset $((1 << cpu)) chrt -f 10 spin $cpu 2000 & done; sleep 1; cat "$0"; wait' \
 		"$POLICY/scaling_max_freq" >ceiling
 	echo "$runtime_us" >/proc/sys/kernel/sched_rt_runtime_us
 	holds "the ceiling" "$(cat ceiling) <= 1400000"

@@ -45,6 +45,12 @@ with_no_pmu_there_is_a_remedy_and_no_false_zero() {
 	wait
 }
 
+a_model_of_os_counters_runs_as_predicted() {
+	fresh fast slots=0
+	load_linear 3 cpu_user_pct 0.2 cpu_system_pct 0.1 interrupts 1e-3 committed_bytes 1e-8
+	agrees_with_predict linear.json 'spin 1 1000 & timeout 1 dd if=/dev/zero of=/dev/null || true; wait'
+}
+
 # The guest's CPU is a Nehalem, for which libpfm4 has the codes.
 a_vendors_event_name_resolves() {
 	fresh notify
@@ -91,6 +97,7 @@ doctor_gives_a_remedy_for_each_problem() {
 run_test each_core_type_counts_on_its_own_pmu
 run_test a_pmu_that_is_full_names_the_counter_and_the_remedy
 run_test with_no_pmu_there_is_a_remedy_and_no_false_zero
+run_test a_model_of_os_counters_runs_as_predicted
 run_test a_vendors_event_name_resolves
 run_test a_model_from_other_hardware_is_refused_unless_forced
 run_test doctor_gives_a_remedy_for_each_problem

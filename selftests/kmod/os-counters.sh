@@ -31,37 +31,53 @@ proc_totals() {
 	' /proc/stat /proc/vmstat /proc/diskstats /proc/net/dev ${peer:+"/proc/$peer/net/dev"}
 }
 
-# recorded FUNCTION: runs it between two readings of /proc, and keeps the windows between those.
+# The number of rows, once two windows have ended.
+rows_later() {
+	local rows
+
+	rows=$(wc -l <all.csv)
+	until [ "$(wc -l <all.csv)" -gt $((rows + 1)) ]; do usleep 50000; done
+	echo $((rows + 2))
+}
+
+# recorded FUNCTION: keeps the windows in which it ran. Their ends fall between two readings of /proc each.
 recorded() {
-	local recorder first
+	local recorder first last
 
 	kwatt record --meter none --os-counters --window 50 >all.csv 2>/dev/null &
 	recorder=$!
 	until [ -s all.csv ]; do sleep 1; done
-	first=$(wc -l <all.csv)
+	proc_totals >earliest
+	first=$(rows_later)
 	proc_totals >before
 	("$1") >load.log 2>&1 || true
 	proc_totals >after
-	usleep 50000
+	last=$(rows_later)
+	proc_totals >latest
 	kill $recorder
 	wait $recorder
-	awk -v first="$first" 'NR == 1 || NR >= first' all.csv >run.csv
+	sed -n "1p; $first,${last}p" all.csv >run.csv
 }
 
 integral() {
 	over run.csv '{ if (time) sum += v("'"$1"'") * (v("time_s") - time); time = v("time_s") } END { printf "%.2f\n", sum }'
 }
 
+# growth COUNTER FROM TO
+growth() {
+	awk -v name="$1" '$1 == name { growth = $2 - growth } END { printf "%.2f\n", growth }' "$2" "$3"
+}
+
 # matches_proc LEAST COUNTER...
 matches_proc() {
-	local least="$1" wanted
+	local least="$1" got low high
 
 	shift
 	for counter in "$@"; do
-		wanted=$(awk -v name="$counter" '$1 == name { growth = $2 - growth } END { printf "%.2f\n", growth }' before after)
-		echo "$counter: $(integral "$counter") against $wanted"
-		holds "the load's $counter" "$wanted >= $least"
-		near "$counter" "$(integral "$counter")" "$wanted" 2
+		got=$(integral "$counter") low=$(growth "$counter" before after) high=$(growth "$counter" earliest latest)
+		echo "$counter: $got against $low to $high"
+		holds "the load's $counter" "$low >= $least"
+		holds "$counter" "$got >= 0.98 * $low && $got <= 1.02 * $high"
 	done
 }
 
@@ -155,9 +171,7 @@ a_device_that_comes_or_goes_makes_no_spike() {
 	holds "bytes" "$(integral net_rx_bytes) + $(integral net_tx_bytes) + $(integral disk_read_bytes) < 100000"
 }
 
-a_model_of_os_counters_runs_as_predicted() {
-	load_linear 3 cpu_user_pct 0.2 cpu_system_pct 0.1 disk_read_bytes 1e-6 interrupts 1e-6
-	agrees_with_predict linear.json 'spin 1 1000 & dd if=/dev/vda of=/dev/null bs=4k count=30 iflag=direct 2>/dev/null; wait'
+pigas_disk_model_loads() {
 	load "$top/examples/piga-opteron-disk.json"
 	near "an idle disk" "$(fine window_power_uw)" 8622000 0.1
 }
@@ -170,5 +184,5 @@ run_test waiting_for_a_slow_disk_is_not_busy_time
 run_test memory_levels_match_proc
 run_test the_network_and_interrupts_match_proc
 run_test a_device_that_comes_or_goes_makes_no_spike
-run_test a_model_of_os_counters_runs_as_predicted
+run_test pigas_disk_model_loads
 finish

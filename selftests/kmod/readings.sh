@@ -29,6 +29,30 @@ power_stays_inside_the_bounds() {
 	done
 }
 
+fast_reads_make_no_spike() {
+	fresh none
+	load_linear 5 cpu_util_pct 0.4
+	spin 1 1500 &
+	usleep 200000
+	for _ in $(seq 300); do
+		read -r tick_uw <$FINE/power_uw && read -r window_uw <$FINE/window_power_uw && echo "$tick_uw" && echo "$window_uw"
+	done >readings
+	wait
+	# One CPU spins, and at most one more reads.
+	holds "the least and the most" "$(sort -n readings | head -n 1) > 14.9e6 && $(sort -n readings | tail -n 1) < 26e6"
+}
+
+# In instructions, which this guest's time counts.
+more_tasks_cost_nothing() {
+	fresh none
+	load "$HINGES" --window 20
+	before_ns=$(taskset 2 loop 100)
+	bench-load tasks 200 &
+	sleep 3
+	near "a loop's time beside 200 sleeping tasks" "$(taskset 2 loop 100)" "$before_ns" 1
+	kill $!
+}
+
 energy_never_falls_across_swaps() {
 	fresh "$1"
 	last_fine=0 last_coarse=0
@@ -143,6 +167,8 @@ in_each_mode fine_readings_are_privileged
 in_each_mode hwmon_is_a_rounded_mean_once_an_interval
 in_each_mode a_reading_states_its_quality
 in_each_mode an_idle_machine_is_not_woken
+run_test fast_reads_make_no_spike
+run_test more_tasks_cost_nothing
 run_test each_component_has_a_channel
 run_test a_recording_keeps_its_rows_and_the_old_file
 finish

@@ -21,8 +21,8 @@ start_node() {
 		until [ -e $work/stop-$1 ]; do sleep 1; done" &
 }
 
-start_node a $((port + 1)) 100 --cpus 1
-start_node b $((port + 2)) 110 --cpus 1
+start_node a $((port + 1)) 60 --cpus 1
+start_node b $((port + 2)) 70 --cpus 1
 start_node c $((port + 3)) 7 --cpus 2 --kernel 6.12
 # The fourth target is the third again, standing in for a VM on the first.
 cat >"$work/prometheus.yml" <<EOM
@@ -55,10 +55,10 @@ becomes() {
 }
 
 the_total_is_the_sum_of_the_nodes() {
-	becomes "100 110 7 7" node:kwatt_power:watts
-	becomes 217 cluster:kwatt_power:watts
-	becomes "210 7" rack:kwatt_power:watts
-	becomes 434 'round(100 * cluster:kwatt_error:watts)'
+	becomes "60 7 7 70" node:kwatt_power:watts
+	becomes 137 cluster:kwatt_power:watts
+	becomes "130 7" rack:kwatt_power:watts
+	becomes 274 'round(100 * cluster:kwatt_error:watts)'
 }
 
 each_query_of_the_dashboard_is_valid() {
@@ -67,7 +67,7 @@ each_query_of_the_dashboard_is_valid() {
 	while read -r expression; do
 		"$monitors/usr/bin/promtool" query instant "http://127.0.0.1:$port" "$expression" >>answers
 	done <queries
-	says "=> 217 " cat answers
+	says "=> 137 " cat answers
 }
 
 a_node_that_stops_is_named_and_not_counted_as_zero() {
@@ -75,7 +75,7 @@ a_node_that_stops_is_named_and_not_counted_as_zero() {
 	becomes b 'ALERTS{alertname="KwattNodeMissing"}' .metric.node
 	becomes "" cluster:kwatt_power:watts
 	becomes r2 rack:kwatt_power:watts .metric.rack
-	becomes 107 cluster:kwatt_partial_power:watts
+	becomes 67 cluster:kwatt_partial_power:watts
 }
 
 run_test the_total_is_the_sum_of_the_nodes
