@@ -59,8 +59,14 @@ void series_add(GArray *series, double until_s, double mean)
 /* The last point up to @time_s, or the first; never the series' last. */
 static guint find(const GArray *series, double time_s)
 {
-	guint low = 0, high = series->len - 1;
+	double first_s = point_at(series, 0)->time_s, part = (time_s - first_s) / (series_end_s(series) - first_s);
+	guint last = series->len - 1, low = fmin(fmax(part * last, 0), last - 1), high = low + 1;
 
+	/* Readings come about evenly, so that guess is close. */
+	for (guint reach = 1; low && point_at(series, low)->time_s > time_s; reach *= 2)
+		low -= MIN(reach, low);
+	for (guint reach = 1; high < last && point_at(series, high)->time_s <= time_s; reach *= 2)
+		high += MIN(reach, last - high);
 	while (low + 1 < high) {
 		guint middle = (low + high) / 2;
 
