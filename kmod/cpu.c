@@ -295,7 +295,8 @@ static __always_inline u64 book_counts(struct kwatt_cpu *c, const s64 *count_fj)
  *
  * A femtojoule is a microwatt for a nanosecond. Absurd counts can wrap the sum,
  * and the bounds catch that too. A burst shorter than a tick is spread over one,
- * which is how long the reading stands for a CPU that goes back to sleep.
+ * which is how long the reading stands for a CPU that goes back to sleep. Work in
+ * the interrupt that ended a sleep is from before the period, and lengthens it.
  */
 static __always_inline void publish(struct kwatt_cpu *c, u64 now_ns, u32 khz)
 {
@@ -305,7 +306,7 @@ static __always_inline void publish(struct kwatt_cpu *c, u64 now_ns, u32 khz)
 	u64 fj = c->period_busy_ns * slopes->busy_uw + book_counts(c, slopes->count_fj);
 
 	if (unlikely(c->slept))
-		period_ns = max_t(u64, period_ns, TICK_NSEC);
+		period_ns = max3(period_ns, c->period_busy_ns, (u64)TICK_NSEC);
 
 	c->fast.at_ns = now_ns;
 	c->fast.period_ns = period_ns;

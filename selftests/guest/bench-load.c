@@ -57,10 +57,10 @@ static void join_cgroup(int number)
 		err(1, "%s", path);
 }
 
-/* Each task passes a byte to the next. The first round, in which they start, is not timed. */
+/* Each task passes a byte to the next. Their start, and what it leaves to do, is not timed. */
 static void time_ring(int count)
 {
-	int first[2], from, rounds = 20 * ROUNDS / count;
+	int first[2], from, rounds = 60 * ROUNDS / count;
 	long long start = 0;
 	char byte = 0;
 
@@ -85,7 +85,10 @@ static void time_ring(int count)
 	}
 	join_cgroup(0);
 	for (int round = -1; round < rounds; round++) {
-		start = round ? start : now_ns();
+		if (!round) {
+			sleep(2);
+			start = now_ns();
+		}
 		if (write(first[1], &byte, 1) != 1 || read(from, &byte, 1) != 1)
 			err(1, "pipe");
 	}

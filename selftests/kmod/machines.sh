@@ -47,7 +47,7 @@ with_no_pmu_there_is_a_remedy_and_no_false_zero() {
 
 a_model_of_os_counters_runs_as_predicted() {
 	fresh fast slots=0
-	load_linear 3 cpu_user_pct 0.2 cpu_system_pct 0.1 interrupts 1e-3 committed_bytes 1e-8
+	load_linear 3 cpu_user_pct 0.2 cpu_system_pct 0.1 interrupts 1e-6 committed_bytes 1e-8
 	agrees_with_predict linear.json 'spin 1 1000 & timeout 1 dd if=/dev/zero of=/dev/null || true; wait'
 }
 

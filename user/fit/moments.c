@@ -18,6 +18,15 @@
 /* A column that varies by less than this share of its level is a constant. */
 #define CONSTANT	1e-11
 
+/*
+ * This stands in for OpenBLAS's own. As it is loaded, that maps 128 MiB for each
+ * CPU, and on a machine with many CPUs and little memory we could then not fork.
+ */
+int get_num_procs(void)
+{
+	return 1;
+}
+
 /* Threads work on separate BLAS calls, whose results must not depend on their number. */
 void keep_blas_serial(void)
 {

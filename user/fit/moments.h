@@ -16,6 +16,7 @@ typedef struct moments {
 	double *correlation;	/* square; 0 beside a constant, and on its diagonal */
 } Moments;
 
+int get_num_procs(void);
 void keep_blas_serial(void);
 
 /* OpenMP's build of OpenBLAS spreads any large call outside a parallel region. Not while one of these lives. */
