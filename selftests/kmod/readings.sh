@@ -29,17 +29,20 @@ power_stays_inside_the_bounds() {
 	done
 }
 
+# A busy CPU counts 1e9 a second, which is 1 W. Each read also ends a window that is due.
 fast_reads_make_no_spike() {
 	fresh none
-	load_linear 5 cpu_util_pct 0.4
-	spin 1 1500 &
+	set_rates per_second 0,0,0,0,1000000000
+	linear_model 5 spare 1e-9 >model.json
+	load model.json --window 20
+	spin 1 60000 &
 	usleep 200000
 	for _ in $(seq 300); do
-		read -r tick_uw <$FINE/power_uw && read -r window_uw <$FINE/window_power_uw && echo "$tick_uw" && echo "$window_uw"
+		read -r uw <$FINE/cpu1/power_uw && echo "$uw"
 	done >readings
-	wait
-	# One CPU spins, and at most one more reads.
-	holds "the least and the most" "$(sort -n readings | head -n 1) > 14.9e6 && $(sort -n readings | tail -n 1) < 26e6"
+	kill $!
+	near "the least" "$(sort -n readings | head -n 1)" 1000000 2
+	near "the most" "$(sort -n readings | tail -n 1)" 1000000 2
 }
 
 # In instructions, which this guest's time counts.
