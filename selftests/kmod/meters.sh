@@ -47,12 +47,13 @@ rapl_is_unwrapped_and_each_zone_counts_once() {
 	ln -sf ../intel-rapl:1/energy_uj intel-rapl:2/energy_uj
 	count-energy intel-rapl:0 200 intel-rapl:1 40 intel-rapl:1:0 30 intel-rapl:1:1 5 intel-rapl:3 20 intel-rapl-mmio:0 40 &
 	cd "$OLDPWD"
-	record
-	near "packages and memory" "$(mean_watts)" 65 2
-	holds "the highest" "$(over run.csv 'v("watts") > most { most = v("watts") } END { print most }') < 70"
+	# The counters are files, whose writer may wait for its turn. A zone too many or too few is 8% at least.
+	record -d 6
+	near "packages and memory" "$(mean_watts)" 65 4
+	holds "the highest" "$(over run.csv 'v("watts") > most { most = v("watts") } END { print most }') < 90"
 	says ",package," cat run.csv
-	record --meter psys
-	near "the platform" "$(mean_watts)" 200 2
+	record -d 6 --meter psys
+	near "the platform" "$(mean_watts)" 200 4
 }
 
 a_wrap_of_unknown_range_is_dropped_and_counted() {
@@ -60,7 +61,7 @@ a_wrap_of_unknown_range_is_dropped_and_counted() {
 	fake chip energy_uj=0
 	ln -s energy_uj chip/energy1_input
 	count-energy chip 30 &
-	record --meter chip/energy1_input
+	record -d 6 --meter chip/energy1_input
 	says "dropped [0-9]+ of the meter's samples" cat err
 	near "power" "$(mean_watts)" 30 5
 }
