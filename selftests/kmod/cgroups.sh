@@ -45,13 +45,17 @@ it_is_off_until_asked_for_and_privileged() {
 neighbours_get_their_own_energy() {
 	start
 	read -r before_uj <$FINE/energy_uj
+	kwatt metrics | awk '/^kwatt_attributed/ { print $2 }' >first
+	read -r started_uj <$FINE/energy_uj
 	neighbours 2000 "$1" >ran
 	sleep 1
 	echo "alpha $(joules /alpha) J and beta $(joules /beta) J, for $(xargs <ran) s"
 	near alpha "$(joules /alpha)" "$ALPHA_WATTS * $(sed -n 's/alpha //p' ran)" 2
 	near beta "$(joules /beta)" "$BETA_WATTS * $(sed -n 's/beta //p' ran)" 2
+	read -r ending_uj <$FINE/energy_uj
 	lines_add_up
-	near "the total" "$(cut -d' ' -f2 total)" "($(fine energy_uj) - $before_uj) / 1e6" 3
+	total_uj=$(calc "1e6 * ($(cut -d' ' -f2 total) - $(cat first))")
+	holds "the total" "$total_uj >= 0.999 * ($ending_uj - $started_uj) && $total_uj <= 1.001 * ($(fine energy_uj) - $before_uj)"
 }
 
 tasks_between_ticks_count_and_a_removed_cgroups_energy_stays() {

@@ -20,7 +20,10 @@ repeat() {
 }
 
 swap_models() {
-	kwatt load "$HINGES" && kwatt load other.json && kwatt record --meter none --os-counters -d 0.2 && kwatt unload && kwatt load "$HINGES"
+	kwatt load other.json || return
+	kwatt record --meter none --os-counters -d 0.2
+	kwatt unload
+	until kwatt load "$HINGES"; do sleep 1; done
 }
 
 hotplug() {
@@ -33,7 +36,11 @@ change_frequency() {
 }
 
 change_caps() {
-	kwatt cap 9 --force && sleep 2 && echo 7000000 >/sys/class/powercap/kwatt:0/constraint_0_power_limit_uw && sleep 1 && kwatt cap off
+	kwatt cap 9 --force || return
+	sleep 2
+	echo 7000000 >/sys/class/powercap/kwatt:0/constraint_0_power_limit_uw
+	sleep 1
+	kwatt cap off
 }
 
 churn_cgroups() {
@@ -41,8 +48,10 @@ churn_cgroups() {
 }
 
 read_all() {
-	cat $FINE/*_u[wj] $FINE/cpu0/* $FINE/hwmon/*/*_input /sys/class/powercap/kwatt:0/*_u[wj] && kwatt top -b -n 1 -d 0.1 &&
-		dd if=/dev/vda of=/dev/null bs=4k count=2 iflag=direct && spin 1 500
+	kwatt top -b -n 1 -d 0.1
+	dd if=/dev/vda of=/dev/null bs=4k count=2 iflag=direct
+	spin 1 500
+	cat $FINE/*_u[wj] $FINE/cpu0/* $FINE/hwmon/*/*_input /sys/class/powercap/kwatt:0/*_u[wj]
 }
 
 suspend() {
@@ -74,6 +83,11 @@ everything_at_once() {
 	watch_energy $FINE/energy_uj &
 	watch_energy /sys/class/powercap/kwatt:0/energy_uj &
 	sleep "$seconds"
+	# On a busy host, each of the eight may need longer for its first round.
+	for _ in $(seq 200); do
+		[ "$(echo ./*.rounds | wc -w)" -lt 8 ] || break
+		sleep 2
+	done
 	touch stop
 	wait
 	set -e

@@ -9,7 +9,7 @@ ALIAS=/sys/module/kwatt/parameters/rapl_alias
 cd "$1" || exit
 
 load model.json --window 1000
-perf stat -a -e kwatt/energy/ -o perf-idle sleep 3
+perf stat -a -e kwatt/energy/ -o perf-idle sleep 30
 echo -1 >/proc/sys/kernel/perf_event_paranoid
 as-user none perf stat -a -e kwatt/energy/ true >perf-user 2>&1
 kwatt metrics >/dev/null
@@ -19,7 +19,7 @@ echo $! >'/sys/fs/cgroup/a"b/cgroup.procs'
 sleep 3
 
 sensors 'kwatt-*' >sensors.out
-perf stat -a -e kwatt/energy/ -o perf-busy sleep 2
+perf stat -a -e kwatt/energy/ -o perf-busy sleep 12
 perf stat -a -e kwatt/energy/ -I 100 -o perf-steps sleep 1
 
 powerstat -R 1 60 >powerstat-before 2>&1

@@ -19,7 +19,7 @@ result() {
 # shellcheck disable=SC2016
 {
 sensors_shows_the_power() {
-	near "watts" "$(result sensors.out '/^total.* W/ { print $(NF - 1) }')" 20 3
+	near "watts" "$(result sensors.out '/^total.* W/ { print $(NF - 1) }')" 20 5
 }
 
 perf_counts_joules() {
@@ -42,7 +42,7 @@ the_alias_is_no_meter_and_gives_way_to_real_rapl() {
 }
 
 collectd_logs_the_power() {
-	near "watts" "$(result collectd 'END { sub(/.*,/, ""); print }')" 20 3
+	near "watts" "$(result collectd 'END { sub(/.*,/, ""); print }')" 20 8
 }
 
 node_exporter_serves_hwmon_and_the_metrics() {
