@@ -17,7 +17,7 @@ oversized() {
 	case $1 in
 	columns) seq -s, -f c%g 4097 | sed '$a 1' >trace.csv; expected="more than 4096 columns" ;;
 	row) head -c 5000000 /dev/zero | tr '\0' 1 >>trace.csv; expected="trace.csv:3: .*over 1 MiB" ;;
-	rows) yes 1,1 | head -n 100000000 >>trace.csv; expected="more than 100000000 rows" ;;
+	rows) head -n 100000000 < <(yes 1,1) >>trace.csv; expected="more than 100000000 rows" ;;
 	model_file) too_many . "up to 64 MiB"; truncate -s 65M model.json ;;
 	nesting) too_many . "maximum parsing depth"; head -c 1000000 /dev/zero | tr '\0' '[' >model.json ;;
 	features) too_many '.features += [range(128) | {name: "f\(.)", range: [0, 1]}]' "features must be a list of 0 to 128" ;;
