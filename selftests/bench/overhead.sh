@@ -36,7 +36,7 @@ equal "the largest shape" "$(jq '[.components[0].layers[] | [.. | arrays] | leng
 kwatt train software.csv --method cwspm --clusters 8 -o models/software.json >/dev/null
 equal "counters" "$(jq '.features | length' models/clustered.json)" 4
 
-seq "$runs" | xargs -P"$(nproc)" -I{} sh -c "'$top/scripts/vm' --kernel 6.12 --cpus 1 --icount --bare --timeout 1500 \
+seq "$runs" | xargs -P"$(nproc)" -I{} sh -c "'$top/scripts/vm' --kernel 6.12 --cpus 1 --icount --bare --timeout 3000 \
 	--with perf --share '$work' -- selftests/bench/overhead-guest.sh '$work/models' >run{}"
 
 # The median, least and most of a figure over the runs, less $3.

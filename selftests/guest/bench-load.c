@@ -60,7 +60,7 @@ static void join_cgroup(int number)
 /* Each task passes a byte to the next. Their start, and what it leaves to do, is not timed. */
 static void time_ring(int count)
 {
-	int first[2], from, rounds = 60 * ROUNDS / count;
+	int first[2], from, rounds = 200 * ROUNDS / count;
 	long long start = 0;
 	char byte = 0;
 
