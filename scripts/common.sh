@@ -24,6 +24,11 @@ cpu_of() {
 	esac
 }
 
+debian_mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | head -n 1
+}
+
 # Runs a command while holding the lock file $1.
 locked() {
 	mkdir -p "${1%/*}"

@@ -3,6 +3,8 @@
 # The Debian packages in a clean guest with systemd: install, reboot, purge. DKMS builds under emulation, which is slow.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=scripts/common.sh
+. "$top/scripts/common.sh"
 PATH=$PATH:/usr/sbin:/sbin
 
 # Runs at each of the guest's boots, and notes what it sees.
@@ -33,9 +35,8 @@ make_disk() {
 	local depends
 
 	depends=$(dpkg-deb -f "$top"/build/deb/kwatt_*.deb Depends | tr , '\n' | awk '$1 != "kwatt-dkms" { print $1 }' | paste -sd,)
-	# shellcheck disable=SC2016
 	mmdebstrap --quiet --variant=apt --include="systemd-sysv,udev,dkms,linux-image-amd64,linux-headers-amd64,$depends" bookworm root \
-		"$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | head -n 1)" >/dev/null
+		"$(debian_mirror)" >/dev/null
 	cp "$top"/build/deb/*.deb root/root
 	write_job | install /dev/stdin root/root/job
 	printf '%s\n' '[Unit]' After=multi-user.target '[Service]' ExecStart=/root/job >root/etc/systemd/system/job.service

@@ -10,7 +10,7 @@ static struct cap_request request = { .guard_pct = NAN, .window_s = NAN };
 static gboolean follow, save;
 
 static const GOptionEntry options[] = {
-	{ "guard", 0, 0, G_OPTION_ARG_DOUBLE, &request.guard_pct, "Stay this far under the cap (default: 1.25 times the model's error)", "PERCENT" },
+	{ "guard", 0, 0, G_OPTION_ARG_DOUBLE, &request.guard_pct, "Stay this far under the cap (default: 1.25 times the model's error, from 2.5)", "PERCENT" },
 	{ "window", 0, 0, G_OPTION_ARG_DOUBLE, &request.window_s, "The cap is on the mean over this long (0.2 to 10, default 1)", "SECONDS" },
 	{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force, "Cap by an uncalibrated model", NULL },
 	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it, or its absence, for the next boot", NULL },
