@@ -35,6 +35,7 @@
 #define WORTH_LEAVING_IDLE_NS (32 * NSEC_PER_MSEC)
 
 DEFINE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);
+static DEFINE_PER_CPU(u64, forced_ticks);
 static DEFINE_STATIC_KEY_FALSE(watched);
 static void (*raise_alarm)(void);
 
@@ -110,6 +111,20 @@ u64 kwatt_cpu_idle_ns(int cpu)
 	return (idle_us + get_cpu_iowait_time_us(cpu, NULL)) * NSEC_PER_USEC;
 }
 
+/*
+ * Whether a thread plays idle, for our cap or for a thermal driver. The kernel's idle
+ * time then stops at the first interrupt, and its ticks count as system time.
+ */
+static __always_inline bool idle_is_forced(void)
+{
+	return is_idle_task(current) && current->pid;
+}
+
+u64 kwatt_cpu_false_system_ns(int cpu)
+{
+	return READ_ONCE(per_cpu(forced_ticks, cpu)) * TICK_NSEC;
+}
+
 /* Books the time for which @c is known to have slept, at its present frequency. */
 void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns)
 {
@@ -183,6 +198,8 @@ static __always_inline u64 take_busy_ns(struct kwatt_cpu *c, u64 now_ns)
 
 		busy_ns -= idle_ns - c->idle_ns;
 		c->idle_ns = idle_ns;
+		if (c->asleep && idle_is_forced())
+			return 0;
 	}
 	if (unlikely(busy_ns < 0)) {
 		/* Idle time comes in coarse steps: owe the excess, or busy time would creep. */
@@ -419,8 +436,12 @@ void kwatt_cpu_tick(void)
 	if (unlikely(!c || kwatt_cpu_is_isolated(c->cpu)))
 		return;
 	now_ns = local_clock();
-	if (unlikely(c->slept) && !is_idle_task(current))
-		WRITE_ONCE(c->asleep, false);
+	if (unlikely(c->slept)) {
+		if (!is_idle_task(current))
+			WRITE_ONCE(c->asleep, false);
+		else if (idle_is_forced())
+			this_cpu_inc(forced_ticks);
+	}
 
 	/* Once the sampler has seen a loss, it stops this CPU and the calls end. */
 	if (!sample(c, now_ns, TICK_NSEC / 4) || load_stepped(c, now_ns) ||
@@ -443,7 +464,7 @@ void kwatt_cpu_enter_idle(void)
 		return;
 	now_ns = local_clock();
 	WRITE_ONCE(c->slept, true);
-	if (now_ns - c->sampled_ns >= MIN_SAMPLE_NS)
+	if (now_ns - c->sampled_ns >= MIN_SAMPLE_NS || idle_is_forced())
 		sample_off_tick(c, now_ns, TICK_NSEC);
 	WRITE_ONCE(c->asleep, true);
 }
@@ -476,6 +497,9 @@ void kwatt_cpu_leave_idle(void)
 		restart_clock(c, now_ns);
 	if (now_ns - c->sampled_ns > TICK_NSEC)
 		restart_period(c, now_ns);
+	/* Only to pass over the sleep. */
+	if (unlikely(idle_is_forced()))
+		take_busy_ns(c, now_ns);
 	c->charged_ns = now_ns;
 	WRITE_ONCE(c->woke_ns, now_ns);
 	/* Pairs with the acquire in kwatt_cpu_book_sleep(). */

@@ -129,6 +129,7 @@ struct kwatt_cpu *kwatt_cpu_alloc(struct kwatt_plan *plan, struct kwatt_group *g
 bool kwatt_cpu_has_aperf(void);
 struct kwatt_bin *kwatt_find_bin(const struct kwatt_group *group, u32 khz);
 u64 kwatt_cpu_idle_ns(int cpu);
+u64 kwatt_cpu_false_system_ns(int cpu);
 
 /* In process context. */
 void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next);

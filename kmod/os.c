@@ -14,6 +14,7 @@
 #include <linux/vmstat.h>
 
 #include "compat.h"
+#include "cpu.h"
 #include "disk.h"
 #include "fixed.h"
 #include "net.h"
@@ -108,7 +109,8 @@ static void read_cpus(const struct cpumask *cpus)
 
 		kcpustat_cpu_fetch(&stat, cpu);
 		totals[KWATT_OS_USER_PCT] += ns[CPUTIME_USER] + ns[CPUTIME_NICE];
-		totals[KWATT_OS_SYSTEM_PCT] += ns[CPUTIME_SYSTEM] + ns[CPUTIME_IRQ];
+		totals[KWATT_OS_SYSTEM_PCT] += ns[CPUTIME_SYSTEM] + ns[CPUTIME_IRQ] -
+					       kwatt_cpu_false_system_ns(cpu);
 		totals[KWATT_OS_SOFTIRQ_PCT] += ns[CPUTIME_SOFTIRQ];
 		totals[KWATT_OS_IOWAIT_PCT] += iowait_us == -1ULL ? ns[CPUTIME_IOWAIT] :
 								    iowait_us * NSEC_PER_USEC;

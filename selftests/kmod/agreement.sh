@@ -135,6 +135,30 @@ the_window_after_an_unplug_is_not_inflated() {
 	near "the first full window" "$(traced uw | sed -n 2p)" 1000000 5
 }
 
+# The kernel's own statistics take most of it for both.
+forced_idle_time_is_neither_busy_nor_system_time() {
+	fresh none
+	load_linear 1 cpu_util_pct 0.1 cpu_system_pct 0.1
+	kwatt cap 5 --guard 0 --force >/dev/null
+	for cpu in 0 1 2 3; do
+		spin $cpu 3200 &
+	done
+	usleep 500000
+	before_uj=$(energy_at_boundary)
+	read -r before_ns <"$RIG/busy_ns"
+	read -r before_s _ </proc/uptime
+	sleep 2
+	uj=$(energy_at_boundary)
+	read -r ns <"$RIG/busy_ns"
+	read -r s _ </proc/uptime
+	wait
+	busy_pct=$(calc "($ns - $before_ns) / 4e7 / ($s - $before_s)")
+	watts=$(calc "($uj - $before_uj) / 1e6 / ($s - $before_s)")
+	echo "$watts W with the CPUs $busy_pct% busy"
+	near "the true busy time" "$busy_pct" 40 10
+	near "power" "$watts" "1 + 0.1 * $busy_pct" 5
+}
+
 in_each_mode each_window_has_the_microwatts_of_predict
 in_each_mode energy_agrees_with_one_busy_cpu_under_schedutil
 in_each_mode energy_agrees_with_bursts_between_ticks
@@ -147,4 +171,5 @@ run_test the_timer_can_stand_in_for_the_tick fast
 run_test the_hook_outlasts_ftrace_enabled
 # Last, since the CPU cannot come back under --icount.
 run_test the_window_after_an_unplug_is_not_inflated
+run_test forced_idle_time_is_neither_busy_nor_system_time
 finish

@@ -39,6 +39,7 @@ a_cap_forces_idle_time() {
 	spin 1 3000 &
 	sleep 2
 	says "limit: .*forced idle" kwatt cap
+	near "power under it" "$(fine window_power_uw)" 2200000 15
 	wait
 	rmmod kwatt
 }
