@@ -242,6 +242,18 @@ static __always_inline u32 measure_khz(struct kwatt_cpu *c, u64 now_ns)
 	return min_t(u64, div64_u64(cycles_run * reference_khz, reference_run), KWATT_MAX_KHZ);
 }
 
+/*
+ * Firmware or a hypervisor can hold a CPU up between reading the time and its cycles. One
+ * burst so spoilt must not stand for a whole sleep, so this is the median of three.
+ */
+static u32 steady_khz(struct kwatt_cpu *c, u32 khz)
+{
+	u32 before_khz = c->burst_khz ?: khz;
+
+	c->burst_khz = khz;
+	return clamp(READ_ONCE(c->khz), min(before_khz, khz), max(before_khz, khz));
+}
+
 /* The frequency of the stretch from @from_ns, which a report may have split. */
 static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now_ns)
 {
@@ -253,11 +265,15 @@ static __always_inline u32 stretch_khz(struct kwatt_cpu *c, u64 from_ns, u64 now
 		c->run_since_ns = reported_ns;
 		c->cycles_run = 0;
 		c->reference_run = 0;
+		c->burst_khz = 0;
 	}
 	khz = c->plan->clock != KWATT_CLOCK_REPORTED ? measure_khz(c, now_ns) : 0;
 	if (likely(khz)) {
-		if (likely(reported_ns <= from_ns))
-			WRITE_ONCE(c->khz, khz);
+		if (unlikely(reported_ns > from_ns))
+			return khz;
+		if (unlikely(c->slept) && c->plan->clock == KWATT_CLOCK_CYCLES)
+			khz = steady_khz(c, khz);
+		WRITE_ONCE(c->khz, khz);
 		return khz;
 	}
 	if (unlikely(2 * reported_ns > from_ns + now_ns))

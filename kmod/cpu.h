@@ -65,6 +65,7 @@ struct kwatt_cpu {
 	u64 cycles_run;		/* and what it carries over from short bursts */
 	s64 reference_run;
 	u64 run_since_ns;	/* the report that those came after */
+	u32 burst_khz;		/* the last measurement next to a sleep, if it was since that report */
 
 	atomic64_t booked_ns;	/* all time up to here is in a bin */
 	u32 khz;		/* measured or reported, whichever came last */

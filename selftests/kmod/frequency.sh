@@ -69,6 +69,19 @@ short_bursts_add_up_to_a_measurement() {
 	wait
 }
 
+a_spoilt_measurement_does_not_stand_for_a_sleep() {
+	fresh skewed
+	load_two_states 500
+	pin_khz 1400000
+	for cpu in 0 1 2 3; do
+		spin $cpu 2000 300 &
+	done
+	echo 11 >"$RIG/stall_every"
+	usleep 1200000
+	near "power" "$(fine window_power_uw)" 10000000 1
+	wait
+}
+
 with_no_pmu_the_report_is_believed() {
 	fresh "$1" slots=0
 	load_two_states
@@ -141,6 +154,7 @@ for mode in notify fast; do
 	run_test each_policy_has_its_own_state $mode
 done
 run_test short_bursts_add_up_to_a_measurement
+run_test a_spoilt_measurement_does_not_stand_for_a_sleep
 run_test the_governor_is_not_disturbed
 run_test with_no_cpufreq_there_is_one_state
 run_test measuring_leaves_a_slot_free

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A PMU for the simulated machine, with as few slots as a real one. */
 
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/sched/clock.h>
@@ -8,12 +9,18 @@
 #include "rig.h"
 
 #define TIMED_READS 10000
+#define STALL_US 500
 
 static unsigned int slots = 4;
 module_param(slots, uint, 0644);
 MODULE_PARM_DESC(slots, "Counters in each CPU; with 0, no event is known");
 
+static unsigned int stall_every;
+module_param(stall_every, uint, 0644);
+MODULE_PARM_DESC(stall_every, "One in this many reads is held up first, as by firmware");
+
 static DEFINE_PER_CPU(unsigned int, used_slots);
+static DEFINE_PER_CPU(unsigned int, reads);
 
 static struct pmu little_pmu;
 
@@ -32,8 +39,12 @@ static int init_event(struct perf_event *event)
 
 static noinline void read_event(struct perf_event *event)
 {
-	u64 count = rig_local_count(event->attr.config);
+	unsigned int every = READ_ONCE(stall_every);
+	u64 count;
 
+	if (unlikely(every) && this_cpu_inc_return(reads) % every == 0)
+		udelay(STALL_US);
+	count = rig_local_count(event->attr.config);
 	WARN_ON_ONCE(event->cpu != smp_processor_id() || !irqs_disabled());
 	local64_add(count - local64_xchg(&event->hw.prev_count, count), &event->count);
 }
