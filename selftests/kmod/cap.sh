@@ -32,8 +32,7 @@ holds_caps() {
 		echo "$cap W: under it in $under ms, then $most W at most, $over J over; $work_pct% of the best work; $low to $high MHz; lifted in $lifted ms"
 		holds "the time to get under" "$under <= 30"
 		holds "the highest mean" "$most <= 1.02 * $cap"
-		# The goal is 95%, and the model, which each run trains anew, moves this by about a point.
-		holds "the work" "$work_pct >= ${least_work_pct-94}"
+		holds "the work" "$work_pct >= 95"
 		holds "the time to lift" "$lifted <= 100"
 		[ $# -gt 0 ] || holds "the range of ceilings" "$high - $low <= 400"
 	done
@@ -51,9 +50,8 @@ bursty_load_is_held() {
 	holds_caps $COMPUTE "8 10 12.5" 25 50
 }
 
+# No mix of frequencies holds this one, so the best is the lowest with idle time that costs nothing.
 a_cap_under_the_lowest_state_is_held_by_idle_time() {
-	# No mix of frequencies holds this one, so the best is the lowest with idle time that costs nothing.
-	least_work_pct=93
 	holds_caps $COMPUTE 7
 }
 

@@ -10,6 +10,49 @@ MEMORY=1000,450,55,13
 # Only so that the rig counts the cycles of these tasks apart; their rates are the machine's.
 WORKERS=tasks=worker:0:0:0
 MODEL=/tmp/capping.json
+POLICY=$CPUS/cpufreq/policy0
+
+# load_states [ERROR-PERCENT]: from 3 W idle to 9, 13, 17 and 22 W in the four P-states, much as the rig's own law.
+load_states() {
+	error_pct=${1-4}
+	states=''
+	for pair in 600000:0.062 1000000:0.095 1400000:0.135 1800000:0.185; do
+		states="$states${states:+,}{\"freq_khz\": ${pair%:*}, \"busy_watts\": 1, \"regions\": [{\"intercept\": 3.2,
+			\"terms\": [{\"coefficient\": ${pair#*:}, \"factors\": [\"cpu_util_pct\"]}]}]}"
+	done
+	echo "{\"kwatt_model\": 1, \"name\": \"states\", \"window_ms\": 200, \"held_out_error_pct\": {${error_pct:+\"unseen\": $error_pct}},
+		\"features\": [{\"name\": \"cpu_util_pct\", \"range\": [0, 100]}],
+		\"components\": [{\"name\": \"cpu\", \"bounds_watts\": [0, 40], \"pstates\": [$states]}]}" >states.json
+	load states.json
+}
+
+busy() {
+	trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+	for cpu in "$@"; do
+		spin "$cpu" 600000 &
+	done
+}
+
+true_watts() {
+	usleep 500000
+	read -r before_uj <"$RIG/energy_uj"
+	read -r before_s _ </proc/uptime
+	sleep 2
+	read -r uj <"$RIG/energy_uj"
+	read -r s _ </proc/uptime
+	calc "($uj - $before_uj) / 1e6 / ($s - $before_s)"
+}
+
+# is_held WHEN CAP
+is_held() {
+	watts=$(true_watts)
+	echo "$1: $watts W"
+	holds "power $1" "$watts <= $2 * 1.02 && $watts > $2 * 0.75"
+}
+
+threads() {
+	cat /proc/[0-9]*/comm 2>/dev/null | grep -c '^kwatt_' || true
+}
 
 unpin() {
 	for policy in "$CPUS"/cpufreq/policy*; do

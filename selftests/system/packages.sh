@@ -49,7 +49,7 @@ the_packages_install_survive_a_reboot_and_purge() {
 	"$top/scripts/deps" kernels amd64
 	MAKEFLAGS='' make -s -C "$top" deb >/dev/null
 	make_disk
-	timeout 2400 qemu-system-x86_64 -accel tcg -M pc -cpu Nehalem,-cx16 -smp 2 -m 2048 -nodefaults -display none -nic none \
+	timeout 2400 qemu-system-x86_64 -accel tcg -M pc -cpu Nehalem,-cx16 -m 2048 -nodefaults -display none -nic none \
 		-kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* -append "root=/dev/vda rw quiet console=ttyS0 panic_on_warn=1" \
 		-drive file=disk,format=raw,if=virtio,cache=unsafe -serial file:console -serial file:job.log
 	grep ^RESULT job.log || true
