@@ -156,7 +156,8 @@ forced_idle_time_is_neither_busy_nor_system_time() {
 	watts=$(calc "($uj - $before_uj) / 1e6 / ($s - $before_s)")
 	echo "$watts W with the CPUs $busy_pct% busy"
 	near "the true busy time" "$busy_pct" 40 10
-	near "power" "$watts" "1 + 0.1 * $busy_pct" 5
+	# This script's own system time adds a few percent.
+	near "power" "$watts" "1 + 0.1 * $busy_pct" 10
 }
 
 in_each_mode each_window_has_the_microwatts_of_predict
