@@ -18,6 +18,13 @@ time_loop() {
 	calc "($ns - $bare_ns) / ($ns / $TICK_NS)"
 }
 
+# A ring of 1,000 tasks leaves work behind, once, which is no cost of a tick.
+time_settled_loop() {
+	sleep 5
+	loop 1000 >/dev/null
+	time_loop
+}
+
 beside() {
 	name=$1
 	shift
@@ -47,12 +54,12 @@ done
 echo 4 >$RIG/slots
 
 load clustered.json
-off=$(time_loop)
+off=$(time_settled_loop)
 for cgroups in 10 1000; do
 	off_switch=$(bench-load ring $cgroups)
 	echo 1 >$FINE/attribution
 	echo "cgroups${cgroups}_switch $(($(bench-load ring $cgroups) - off_switch))"
-	echo "cgroups$cgroups $(calc "$(time_loop) - $off")"
+	echo "cgroups$cgroups $(calc "$(time_settled_loop) - $off")"
 	echo 0 >$FINE/attribution
 done
 echo "afterwards $(calc "$(time_loop) - $off")"
