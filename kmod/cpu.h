@@ -127,7 +127,6 @@ static inline s64 kwatt_drift(const struct kwatt_bin *bin, u32 khz, u64 ns)
 }
 
 struct kwatt_cpu *kwatt_cpu_alloc(struct kwatt_plan *plan, struct kwatt_group *group, int cpu);
-bool kwatt_cpu_has_aperf(void);
 struct kwatt_bin *kwatt_find_bin(const struct kwatt_group *group, u32 khz);
 u64 kwatt_cpu_idle_ns(int cpu);
 u64 kwatt_cpu_false_system_ns(int cpu);

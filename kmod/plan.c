@@ -9,6 +9,7 @@
 
 #include "counter.h"
 #include "cpu.h"
+#include "frequency.h"
 #include "plan.h"
 
 static const struct kwatt_event cycles_event = {
