@@ -15,7 +15,8 @@ int main(void)
 	long long before, machine[3], own[3], start;
 
 	pin_to(1);
-	sleep_until(now_ns() + 1500 * MS);
+	/* Just after a tick, or the next could take our own waking for the idle load. */
+	sleep_until((now_ns() + 1500 * MS) / tick_ns() * tick_ns() + tick_ns() / 16);
 	before = read_number(FINE "power_uw");
 	sleep_until(now_ns() + 200 * MS);
 
