@@ -128,6 +128,9 @@ a_reading_states_its_quality() {
 	equal "label" "$(hwmon_read power1_label)" total
 	says "model: +linear \(a test\)" as-user none kwatt status
 	says "3.25% on held-out" kwatt status
+	# The share is since the load, and up to an interval old.
+	echo 100 >"$(hwmon update_interval)"
+	load rated.json
 	spin 1 2000
 	sleep 2
 	near "time out of range" "$(kwatt status --json | sed -n 's/.*"out_of_range_pct": \(.*\),/\1/p')" 50 15
