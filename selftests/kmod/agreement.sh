@@ -34,17 +34,23 @@ energy_agrees_with_bursts_between_ticks() {
 	agrees_with_predict "$HINGES" 'spin 1 1000 1500 & spin 2 1000 3000; wait'
 }
 
+# Sets uj and busy_ns for one moment. The sleep outlasts a window, and no program starts between the two.
+read_totals() {
+	usleep 250000
+	read -r uj <"$FINE/energy_uj"
+	read -r busy_ns <"$RIG/busy_ns"
+}
+
 # At 1 nJ an instruction and 1.2 instructions a cycle, against the rig's own busy time.
 no_count_is_left_behind_when_the_tick_stops() {
 	fresh "$1"
 	pin_khz 1400000
 	load_linear 0 instructions 1e-9
-	start_uj=$(energy_at_boundary)
-	start_ns=$(cat $RIG/busy_ns)
+	read_totals
+	start_uj=$uj start_ns=$busy_ns
 	spin 2 3000 2500
-	end_uj=$(energy_at_boundary)
-	busy_ns=$(($(cat $RIG/busy_ns) - start_ns))
-	near "energy" $((end_uj - start_uj)) "$busy_ns * 1.2e-9 * $(real_khz 1400000)" 1
+	read_totals
+	near "energy" $((uj - start_uj)) "$((busy_ns - start_ns)) * 1.2e-9 * $(real_khz 1400000)" 1
 }
 
 utilisation_sees_bursts_between_ticks() {
