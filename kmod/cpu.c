@@ -96,8 +96,7 @@ u64 kwatt_cpu_false_system_ns(int cpu)
 /* Books the time for which @c is known to have slept, at its present frequency. */
 void kwatt_cpu_book_sleep(struct kwatt_cpu *c, u64 now_ns)
 {
-	/* Pairs with the release in kwatt_cpu_leave_idle(). */
-	s64 until_ns = smp_load_acquire(&c->asleep) ? now_ns : READ_ONCE(c->woke_ns);
+	s64 until_ns = kwatt_cpu_slept_until_ns(c, now_ns);
 	s64 booked_ns = atomic64_read(&c->booked_ns);
 	u32 khz = READ_ONCE(c->khz);
 	struct kwatt_sleep *sleep;
@@ -407,7 +406,7 @@ void kwatt_cpu_leave_idle(void)
 		take_busy_ns(c, now_ns);
 	c->charged_ns = now_ns;
 	WRITE_ONCE(c->woke_ns, now_ns);
-	/* Pairs with the acquire in kwatt_cpu_book_sleep(). */
+	/* Pairs with the acquire in kwatt_cpu_slept_until_ns(). */
 	smp_store_release(&c->asleep, false);
 }
 

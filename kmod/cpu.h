@@ -121,6 +121,13 @@ static inline struct kwatt_tally *kwatt_cpu_tally(const struct kwatt_cpu *c, voi
 	return tallies + (bin - c->group->bins) * c->plan->tally_bytes;
 }
 
+/* The end of @c's latest sleep, or @now_ns if that goes on. */
+static inline s64 kwatt_cpu_slept_until_ns(const struct kwatt_cpu *c, u64 now_ns)
+{
+	/* Pairs with the release in kwatt_cpu_leave_idle(). */
+	return smp_load_acquire(&c->asleep) ? now_ns : READ_ONCE(c->woke_ns);
+}
+
 static inline s64 kwatt_drift(const struct kwatt_bin *bin, u32 khz, u64 ns)
 {
 	return khz ? ((s64)khz - bin->khz) * (s64)(ns >> 10) : 0;

@@ -173,10 +173,10 @@ static void add_untaken(struct question *q, struct part *part, struct kwatt_cpu 
 	const struct kwatt_tally *taken = kwatt_cpu_tally(c, c->taken, bin);
 	const struct kwatt_sleep *sleep = &c->sleeps[bin - c->group->bins];
 	u64 ns = READ_ONCE(tally->ns) - READ_ONCE(taken->ns);
-	s64 unbooked_ns = q->now_ns - atomic64_read(&c->booked_ns);
+	s64 unbooked_ns = kwatt_cpu_slept_until_ns(c, q->now_ns) - atomic64_read(&c->booked_ns);
 	u32 khz = READ_ONCE(c->khz);
 
-	if (READ_ONCE(c->asleep) && unbooked_ns > 0 && kwatt_find_bin(c->group, khz) == bin)
+	if (unbooked_ns > 0 && kwatt_find_bin(c->group, khz) == bin)
 		add_time(part, c, unbooked_ns, khz);
 	add_time(part, c, ns + atomic64_read(&sleep->ns), bin->khz);
 	part->khz_us += READ_ONCE(tally->drift) - READ_ONCE(taken->drift) + atomic64_read(&sleep->drift);

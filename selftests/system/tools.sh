@@ -25,8 +25,11 @@ sensors_shows_the_power() {
 perf_counts_joules() {
 	near "under load" "$(result perf-busy '/Joules/ { joules = $1 } /elapsed/ { print joules / $1 }')" 20 3
 	near "on an idle machine" "$(result perf-idle '/Joules/ { joules = $1 } /elapsed/ { print joules / $1 }')" 10 3
-	near "each 100 ms" "$(result perf-steps '/Joules/ { watts = $2 / ($1 - time); time = $1; if (++n > 2 && n < 9 && watts > most) most = watts }
-		END { print most }')" 20 10
+	# Within a window, and read by a CPU that has just woken.
+	steps=$(result perf-steps '/Joules/ { watts = $2 / ($1 - time); time = $1; if (++n > 2 && n < 10) print watts }')
+	for watts in $steps; do
+		near "each 100 ms" "$watts" 20 4
+	done
 	says "Permission|permission|Access" cat "$results/perf-user"
 }
 
