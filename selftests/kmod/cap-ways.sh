@@ -141,6 +141,23 @@ the_example_governor_works_on_the_api() {
 	equal "the ceiling" "$(cat "$POLICY/scaling_max_freq")" 1800000
 }
 
+# The two share the thread that watches power.
+the_cap_works_beside_another_governor() {
+	fresh notify
+	load_states
+	kwatt cap 11 >/dev/null
+	modprobe kwatt_stepper limit_mw=14000
+	busy 0 1 2 3
+	is_held "by the cap" 11
+	kwatt cap off >/dev/null
+	is_held "by the example, with the cap gone" 14
+	kwatt cap 11 >/dev/null
+	rmmod kwatt_stepper
+	is_held "by the cap, with the example gone" 11
+	kwatt cap off >/dev/null
+	equal "threads" "$(threads)" 0
+}
+
 run_test what_cannot_be_held_is_refused
 run_test it_holds_with_no_cpufreq_and_leaves_the_machine_usable
 run_test a_task_that_cannot_be_stopped_is_made_up_for
@@ -149,4 +166,5 @@ run_test idle_policies_leave_their_share_to_busy_ones
 run_test with_no_estimate_it_falls_back_and_says_so
 run_test debians_powercap_tools_work
 run_test the_example_governor_works_on_the_api
+run_test the_cap_works_beside_another_governor
 finish
