@@ -45,14 +45,20 @@ fast_reads_make_no_spike() {
 	near "the most" "$(sort -n readings | tail -n 1)" 1000000 2
 }
 
-# In instructions, which this guest's time counts.
+# In instructions, which this guest's time counts. Those of other CPUs' chance work count too.
+least_loop_ns() {
+	for _ in 1 2 3; do
+		taskset 2 loop 100
+	done | sort -n | head -n 1
+}
+
 more_tasks_cost_nothing() {
 	fresh none
 	load "$HINGES" --window 20
-	before_ns=$(taskset 2 loop 100)
+	before_ns=$(least_loop_ns)
 	bench-load tasks 200 &
 	sleep 3
-	near "a loop's time beside 200 sleeping tasks" "$(taskset 2 loop 100)" "$before_ns" 1
+	near "a loop's time beside 200 sleeping tasks" "$(least_loop_ns)" "$before_ns" 1
 	kill $!
 }
 
