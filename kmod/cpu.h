@@ -133,6 +133,12 @@ static inline s64 kwatt_drift(const struct kwatt_bin *bin, u32 khz, u64 ns)
 	return khz ? ((s64)khz - bin->khz) * (s64)(ns >> 10) : 0;
 }
 
+/* The mean frequency of @ns in @bin, from the sum of their kwatt_drift(). */
+static inline u32 kwatt_drifted_khz(const struct kwatt_bin *bin, s64 drift, u64 ns)
+{
+	return kwatt_clamp(bin->khz + div64_s64(drift, (ns >> 10) ?: 1), 0, KWATT_MAX_KHZ);
+}
+
 struct kwatt_cpu *kwatt_cpu_alloc(struct kwatt_plan *plan, struct kwatt_group *group, int cpu);
 struct kwatt_bin *kwatt_find_bin(const struct kwatt_group *group, u32 khz);
 u64 kwatt_cpu_idle_ns(int cpu);

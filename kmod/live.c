@@ -14,8 +14,9 @@
 
 /* Some of a domain's CPUs, summed. The model's counters have the plan's first slots. */
 struct part {
+	const struct kwatt_bin *bin;
 	u64 ns;
-	u64 khz_us;
+	s64 drift;	/* from @bin's frequency */
 	u64 busy_ns;
 	u64 isolated_busy_ns;
 	u64 counts[KWATT_MAX_FEATURES];
@@ -38,9 +39,10 @@ static u32 model_slots(const struct kwatt_plan *plan)
 	return min_t(u32, plan->nr_slots, KWATT_MAX_FEATURES);
 }
 
-static void clear_part(const struct kwatt_plan *plan, struct part *part)
+static void start_part(const struct kwatt_plan *plan, struct part *part, const struct kwatt_bin *bin)
 {
 	memset(part, 0, offsetof(struct part, counts) + model_slots(plan) * sizeof(u64));
+	part->bin = bin;
 }
 
 /* Counts were at their most at the top frequency, and follow the clock from there. */
@@ -66,7 +68,7 @@ static noinline_for_stack void add_part(struct question *q, const struct kwatt_g
 	u64 span_ns = div_u64(part->ns, nr_running) ?: 1;
 	u64 capacity_ns = span_ns * READ_ONCE(group->nr_present);
 	const struct kwatt_sample sample = {
-		.khz = div64_u64(part->khz_us, (part->ns >> 10) ?: 1),
+		.khz = kwatt_drifted_khz(part->bin, part->drift, part->ns),
 		.share_ppm = kwatt_ratio_ppm(part->ns, total_ns),
 		/* At worst, the CPUs that are offline come back. */
 		.util_ppm = q->load == KWATT_LOAD_WORST ? KWATT_PPM : kwatt_ratio_ppm(part->busy_ns, capacity_ns),
@@ -86,9 +88,8 @@ static noinline_for_stack void add_part(struct question *q, const struct kwatt_g
 static void add_time(struct part *part, const struct kwatt_cpu *c, u64 ns, u32 khz)
 {
 	part->ns += ns;
-	part->khz_us += (u64)khz * (ns >> 10);
-	if (c)
-		part->isolated_busy_ns += mul_u64_u32_div(ns, READ_ONCE(c->isolated_busy_ppm), KWATT_PPM);
+	part->drift += kwatt_drift(part->bin, khz, ns);
+	part->isolated_busy_ns += mul_u64_u32_div(ns, READ_ONCE(c->isolated_busy_ppm), KWATT_PPM);
 }
 
 /* A tick that lands in here gives counts that are one newer than their period, which is as long. */
@@ -123,8 +124,8 @@ static u32 count_running(const struct kwatt_plan *plan, const struct kwatt_group
 /* A domain whose CPUs are all offline idles in its lowest state. */
 static void add_offline(struct question *q, const struct kwatt_group *group, struct part *part)
 {
-	clear_part(q->plan, part);
-	add_time(part, NULL, TICK_NSEC, group->bins[0].khz);
+	start_part(q->plan, part, group->bins);
+	part->ns = TICK_NSEC;
 	add_part(q, group, part, TICK_NSEC, 1);
 }
 
@@ -141,7 +142,7 @@ static noinline_for_stack int add_last_ticks(struct question *q, const struct kw
 	while (nr_running && bin < end) {
 		const struct kwatt_bin *next = end;
 
-		clear_part(q->plan, &part);
+		start_part(q->plan, &part, bin);
 		for_each_cpu_and(cpu, group->cpus, q->cpus) {
 			struct kwatt_cpu *c = q->plan->cpus[cpu];
 			const struct kwatt_bin *own;
@@ -165,10 +166,10 @@ static noinline_for_stack int add_last_ticks(struct question *q, const struct kw
 	return 0;
 }
 
-/* What @c has put into @bin since the last window, and the sleep that nobody has booked yet. */
-static void add_untaken(struct question *q, struct part *part, struct kwatt_cpu *c,
-			const struct kwatt_bin *bin)
+/* What @c has put into the part's bin since the last window, and the sleep that nobody has booked yet. */
+static void add_untaken(struct question *q, struct part *part, struct kwatt_cpu *c)
 {
+	const struct kwatt_bin *bin = part->bin;
 	const struct kwatt_tally *tally = kwatt_cpu_tally(c, c->tallies, bin);
 	const struct kwatt_tally *taken = kwatt_cpu_tally(c, c->taken, bin);
 	const struct kwatt_sleep *sleep = &c->sleeps[bin - c->group->bins];
@@ -179,7 +180,7 @@ static void add_untaken(struct question *q, struct part *part, struct kwatt_cpu 
 	if (unbooked_ns > 0 && kwatt_find_bin(c->group, khz) == bin)
 		add_time(part, c, unbooked_ns, khz);
 	add_time(part, c, ns + atomic64_read(&sleep->ns), bin->khz);
-	part->khz_us += READ_ONCE(tally->drift) - READ_ONCE(taken->drift) + atomic64_read(&sleep->drift);
+	part->drift += READ_ONCE(tally->drift) - READ_ONCE(taken->drift) + atomic64_read(&sleep->drift);
 	part->busy_ns += READ_ONCE(tally->busy_ns) - READ_ONCE(taken->busy_ns);
 	for (u32 i = 0; ns && i < model_slots(q->plan); i++)
 		part->counts[i] += READ_ONCE(tally->counts[i]) - READ_ONCE(taken->counts[i]);
@@ -195,13 +196,11 @@ static noinline_for_stack void add_open_window(struct question *q, const struct 
 	if (!nr_running)
 		add_offline(q, group, &part);
 	kwatt_for_each_bin(bin, group) {
-		clear_part(q->plan, &part);
+		start_part(q->plan, &part, bin);
 		for_each_cpu(cpu, group->cpus) {
 			if (nr_running && kwatt_cpu_is_running(q->plan->cpus[cpu]))
-				add_untaken(q, &part, q->plan->cpus[cpu], bin);
+				add_untaken(q, &part, q->plan->cpus[cpu]);
 		}
-		/* A CPU's sample may be half written, and must not make a frequency of nothing. */
-		part.khz_us = clamp_t(s64, part.khz_us, 0, (s64)KWATT_MAX_KHZ * (part.ns >> 10));
 		if (part.ns)
 			add_part(q, group, &part, length_ns * nr_running, nr_running);
 	}

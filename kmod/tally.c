@@ -212,8 +212,7 @@ bool kwatt_tally_sample(const struct kwatt_group *group, const struct kwatt_bin 
 	capacity_ns = sample->span_ns * group->nr_present;
 	sample->util_ppm = kwatt_ratio_ppm(sum->busy_ns, capacity_ns);
 	sample->isolated_util_ppm = kwatt_ratio_ppm(sum->isolated_busy_ns, capacity_ns);
-	sample->khz = kwatt_clamp(bin->khz + div64_s64(sum->drift, (sum->ns >> 10) ?: 1), 0,
-				  KWATT_MAX_KHZ);
+	sample->khz = kwatt_drifted_khz(bin, sum->drift, sum->ns);
 	sample->counts = sum->counts;
 	sample->after_window = group->sums_are_tick;
 	return sample->share_ppm;

@@ -5,8 +5,6 @@
 # shellcheck source=selftests/kmod/capping.sh
 . "$(dirname "$0")/capping.sh"
 
-ZONE=/sys/class/powercap/kwatt:0
-
 what_cannot_be_held_is_refused() {
 	fresh notify
 	equal "threads" "$(threads)" 0

@@ -7,6 +7,7 @@
 
 FINE=/sys/devices/platform/kwatt
 RIG=/sys/module/kwatt_rig/parameters
+ZONE=/sys/class/powercap/kwatt:0
 CPUS=/sys/devices/system/cpu
 TRACING=/sys/kernel/tracing
 HINGES=$top/examples/hinges.json
@@ -100,6 +101,18 @@ energy_at_boundary() {
 		usleep 10000
 	done
 	echo "$now"
+}
+
+# zone_watts MS: the mean over that time, by the energy that includes the open window.
+zone_watts() {
+	local before_uj before_s uj s
+
+	read -r before_uj <"$ZONE/energy_uj"
+	read -r before_s _ </proc/uptime
+	usleep "$1"000
+	read -r uj <"$ZONE/energy_uj"
+	read -r s _ </proc/uptime
+	calc "($uj - $before_uj) / 1e6 / ($s - $before_s)"
 }
 
 # Interrupts of every kind that a CPU has taken.

@@ -38,7 +38,7 @@ change_frequency() {
 change_caps() {
 	kwatt cap 9 --force || return
 	sleep 2
-	echo 7000000 >/sys/class/powercap/kwatt:0/constraint_0_power_limit_uw
+	echo 7000000 >$ZONE/constraint_0_power_limit_uw
 	sleep 1
 	kwatt cap off
 }
@@ -51,7 +51,7 @@ read_all() {
 	kwatt top -b -n 1 -d 0.1
 	dd if=/dev/vda of=/dev/null bs=4k count=2 iflag=direct
 	spin 1 500
-	cat $FINE/*_u[wj] $FINE/cpu0/* $FINE/hwmon/*/*_input /sys/class/powercap/kwatt:0/*_u[wj]
+	cat $FINE/*_u[wj] $FINE/cpu0/* $FINE/hwmon/*/*_input $ZONE/*_u[wj]
 }
 
 suspend() {
@@ -81,7 +81,7 @@ everything_at_once() {
 		repeat "${job%:*}" "${job#*:}"
 	done
 	watch_energy $FINE/energy_uj &
-	watch_energy /sys/class/powercap/kwatt:0/energy_uj &
+	watch_energy $ZONE/energy_uj &
 	sleep "$seconds"
 	# On a busy host, each of the eight may need longer for its first round.
 	for _ in $(seq 200); do
