@@ -29,6 +29,7 @@ struct question {
 	enum kwatt_load load;
 	u64 now_ns;
 	u64 oldest_ns;
+	u32 recent_ppm;		/* of the open window: its first period. 0 for a tick */
 	struct kwatt_estimate answer;
 };
 
@@ -61,6 +62,19 @@ static void make_worst(const struct kwatt_group *group, const struct kwatt_table
 	}
 }
 
+/* As kwatt_recall(), which writes. After the recent time, the present stands in for the past. */
+static void peek_at_history(const struct question *q, const struct kwatt_history *history,
+			    struct kwatt_row *row)
+{
+	const struct kwatt_tables *m = &q->plan->model->tables;
+
+	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
+		if (m->features[i].memory)
+			row->inputs[i] += div_s64(((s64)READ_ONCE(history->past[i]) - row->inputs[i]) *
+						  q->recent_ppm, KWATT_PPM);
+	}
+}
+
 /* Adds @part as a row. All of the domain's @nr_running CPUs together have @total_ns. */
 static noinline_for_stack void add_part(struct question *q, const struct kwatt_group *group,
 					const struct part *part, u64 total_ns, u32 nr_running)
@@ -75,6 +89,7 @@ static noinline_for_stack void add_part(struct question *q, const struct kwatt_g
 		.isolated_util_ppm = kwatt_ratio_ppm(part->isolated_busy_ns, capacity_ns),
 		.span_ns = span_ns,
 		.after_window = true,
+		.lapsed_ppm = q->recent_ppm ? KWATT_PPM - q->recent_ppm : 0,
 		.counts = part->counts,
 	};
 	struct kwatt_row row;
@@ -82,6 +97,8 @@ static noinline_for_stack void add_part(struct question *q, const struct kwatt_g
 	kwatt_estimate_fill_row(q->plan, group, &sample, &row);
 	if (q->load == KWATT_LOAD_WORST)
 		make_worst(group, &q->plan->model->tables, &row);
+	if (q->recent_ppm && READ_ONCE(group->history->known))
+		peek_at_history(q, group->history, &row);
 	kwatt_add_row(&q->plan->model->tables, &row, &q->answer, NULL);
 }
 
@@ -254,12 +271,17 @@ int kwatt_predict_power(const struct cpumask *cpus, u32 khz, enum kwatt_load loa
 }
 EXPORT_SYMBOL_GPL(kwatt_predict_power);
 
+/*
+ * An idle window may go on for hours. What the last one left, its OS rates and its
+ * history, stands for one period only: energy that is read too high stalls until it is true.
+ */
 static u64 open_window_uj(struct question *q, int component, u64 start_ns)
 {
 	s64 length_ns = q->now_ns - start_ns;
 
 	if (length_ns <= 0)
 		return 0;
+	q->recent_ppm = kwatt_ratio_ppm(q->plan->window_ns, length_ns) ?: 1;
 	for (u32 i = 0; i < q->plan->nr_groups; i++)
 		add_open_window(q, &q->plan->groups[i], length_ns);
 	kwatt_finish_estimate(&q->plan->model->tables, &q->answer);

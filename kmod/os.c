@@ -172,3 +172,9 @@ u64 kwatt_os_value_milli(const struct kwatt_os *os, enum kwatt_os_counter counte
 		milli += new_ppm / (KWATT_PPM / (100 * MILLI));
 	return min_t(u64, milli, 100 * MILLI);
 }
+
+/* Whether its last value says little of a long time after: it is no level, and does not follow busy time. */
+bool kwatt_os_lapses(enum kwatt_os_counter counter)
+{
+	return !(BIT_ULL(counter) & (LEVELS | BUSY_TIMES));
+}

@@ -21,5 +21,6 @@ void kwatt_os_end_window(struct kwatt_os *os, u64 wanted, const struct cpumask *
 			 u32 nr_present, u64 length_ns);
 u64 kwatt_os_value_milli(const struct kwatt_os *os, enum kwatt_os_counter counter, u32 util_ppm,
 			 u32 window_util_ppm, bool after_window);
+bool kwatt_os_lapses(enum kwatt_os_counter counter);
 
 #endif /* KWATT_OS_H */

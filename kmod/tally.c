@@ -215,5 +215,6 @@ bool kwatt_tally_sample(const struct kwatt_group *group, const struct kwatt_bin 
 	sample->khz = kwatt_drifted_khz(bin, sum->drift, sum->ns);
 	sample->counts = sum->counts;
 	sample->after_window = group->sums_are_tick;
+	sample->lapsed_ppm = 0;
 	return sample->share_ppm;
 }

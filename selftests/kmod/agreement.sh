@@ -122,6 +122,36 @@ the_timer_can_stand_in_for_the_tick() {
 	holds "estimates in 600 ms" "$(traced uw | wc -l) >= 140"
 }
 
+# The load is new, so the model's history of it is still that of idle.
+the_open_window_has_the_models_history() {
+	fresh none
+	linear_model 10 cpu_util_pct 1 | sed 's/cpu_util_pct/&@1/g' >model.json
+	load model.json --window 1000
+	sleep 3
+	energy_at_boundary >/dev/null
+	spin 1 800 &
+	watts=$(zone_watts 600)
+	wait
+	energy_at_boundary >/dev/null
+	near "the open window's power" "$watts" "$(fine window_power_uw) / 1e6" 5
+}
+
+# By the API, which ends no window. The ticks of three busy CPUs add 7.5 W to the last one before the sleep.
+the_last_windows_os_rates_do_not_last() {
+	fresh notify
+	linear_model 10 interrupts 0.01 | sed 's/1e1[01]/1e5/g' >model.json
+	load model.json
+	modprobe kwatt_stepper limit_mw=100000
+	spin 1 450 &
+	spin 2 450 &
+	spin 3 450
+	wait
+	sleep 8
+	read -r _ live_uj _ </sys/module/kwatt_stepper/parameters/readings
+	read -r booked_uj <"$FINE/energy_uj"
+	near "the energy" "$live_uj" "$booked_uj" 5
+}
+
 the_hook_outlasts_ftrace_enabled() {
 	fresh notify
 	load --default
@@ -175,6 +205,8 @@ in_each_mode the_tick_has_a_tracepoint_and_files
 run_test utilisation_sees_bursts_between_ticks fast
 run_test energy_does_not_depend_on_reading_it notify
 run_test the_timer_can_stand_in_for_the_tick fast
+run_test the_open_window_has_the_models_history
+run_test the_last_windows_os_rates_do_not_last
 run_test the_hook_outlasts_ftrace_enabled
 # Last, since the CPU cannot come back under --icount.
 run_test the_window_after_an_unplug_is_not_inflated
