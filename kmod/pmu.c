@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <kwatt/api.h>
 
+#include "ledger.h"
 #include "pmu.h"
 
 #define ENERGY_EVENT	1
@@ -33,14 +34,16 @@ static int init_event(struct perf_event *event)
 	return 0;
 }
 
-/* While there is no reading no energy is booked, so the count just waits. */
+/* With no reading, as after an unload, there is no open window and what is booked is all. */
 static void read_event(struct perf_event *event)
 {
 	struct kwatt_reading energy;
 	s64 before;
 
-	if (in_nmi() || (event->hw.state & PERF_HES_STOPPED) || kwatt_read_energy(KWATT_MACHINE, &energy))
+	if (in_nmi() || (event->hw.state & PERF_HES_STOPPED))
 		return;
+	if (kwatt_read_energy(KWATT_MACHINE, &energy))
+		energy.value = max_t(s64, kwatt_ledger_energy_uj(0), local64_read(&event->hw.prev_count));
 	before = local64_xchg(&event->hw.prev_count, energy.value);
 	if (before != NO_COUNT)
 		local64_add(energy.value - before, &event->count);

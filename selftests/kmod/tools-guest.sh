@@ -21,6 +21,8 @@ sleep 3
 sensors 'kwatt-*' >sensors.out
 perf stat -a -e kwatt/energy/ -o perf-busy sleep 12
 perf stat -a -e kwatt/energy/ -I 100 -o perf-steps sleep 1
+perf stat -a -e kwatt/energy/ -o perf-unloaded sh -c 'sleep 3; kwatt unload'
+load model.json --window 1000
 
 powerstat -R 1 60 >powerstat-before 2>&1
 echo 1 >$RIG/rapl
