@@ -288,12 +288,14 @@ static __always_inline bool load_stepped(struct kwatt_cpu *c, u64 now_ns)
 /*
  * Running the work would take an idle CPU out of idle and restart its tick. So
  * a window in which next to nothing happened just goes on, until there is a
- * reader or more to tell.
+ * reader or more to tell. Of the work on nohz_full CPUs, only windows tell.
  */
 static noinline bool worth_a_window(struct kwatt_cpu *c)
 {
 	u64 busy_ns = 0;
 
+	if (housekeeping_enabled(HK_TYPE_TICK))
+		return true;
 	kwatt_for_each_bin(bin, c->group) {
 		busy_ns += kwatt_cpu_tally(c, c->tallies, bin)->busy_ns;
 		/* The sampler may be moving this on, which at worst queues the work in vain. */

@@ -5,17 +5,6 @@
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# 10 W at 1.0 GHz and 20 W at 1.6 GHz, whatever the load.
-load_two_states() {
-	cat >states.json <<-EOM
-	{"kwatt_model": 1, "name": "states", "window_ms": ${1:-100}, "components": [
-	 {"name": "cpu", "bounds_watts": [0, 100], "pstates": [
-	  {"freq_khz": 1000000, "busy_watts": 0, "regions": [{"intercept": 10}]},
-	  {"freq_khz": 1600000, "busy_watts": 0, "regions": [{"intercept": 20}]}]}]}
-	EOM
-	load states.json
-}
-
 # Of a window that begins after now.
 next_window_uw() {
 	energy_at_boundary >/dev/null
@@ -138,14 +127,6 @@ with_no_cpufreq_there_is_one_state() {
 	wait
 }
 
-# The CPUs that have not been measured yet count as in the top state, in the open window too.
-an_unknown_frequency_is_not_zero() {
-	fresh none
-	load_two_states 1000
-	energy_at_boundary >/dev/null
-	near "power by the zone's energy" "$(zone_watts 600)" 20 5
-}
-
 measuring_leaves_a_slot_free() {
 	fresh notify slots=1
 	load_two_states
@@ -167,6 +148,5 @@ run_test short_bursts_add_up_to_a_measurement
 run_test a_spoilt_measurement_does_not_stand_for_a_sleep
 run_test the_governor_is_not_disturbed
 run_test with_no_cpufreq_there_is_one_state
-run_test an_unknown_frequency_is_not_zero
 run_test measuring_leaves_a_slot_free
 finish

@@ -52,6 +52,22 @@ a_cap_and_attribution_leave_it_alone_too() {
 	wait
 }
 
+its_work_is_seen_with_no_reader() {
+	fresh fast shared=0
+	load_linear 5
+	start_tracing kwatt_window
+	taskset 8 spin 3 2000
+	holds "windows that saw it" "$(traced uw | awk '$1 > 14000000' | wc -l) >= 15"
+}
+
+# With no cpufreq it counts as in the top state, in the open window too.
+its_unknown_frequency_is_not_zero() {
+	fresh none
+	load_two_states 1000
+	energy_at_boundary >/dev/null
+	near "power by the zone's energy" "$(zone_watts 600)" 20 5
+}
+
 predict_agrees_about_an_isolated_cpu() {
 	fresh fast shared=0
 	load "$HINGES"
@@ -65,5 +81,7 @@ for mode in $MODES; do
 done
 run_test an_isolated_cpu_is_left_alone fast use_timer=1
 run_test a_cap_and_attribution_leave_it_alone_too
+run_test its_work_is_seen_with_no_reader
+run_test its_unknown_frequency_is_not_zero
 run_test predict_agrees_about_an_isolated_cpu
 finish

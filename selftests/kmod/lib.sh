@@ -44,6 +44,17 @@ load_linear() {
 	load linear.json
 }
 
+# 10 W at 1.0 GHz and 20 W at 1.6 GHz, whatever the load.
+load_two_states() {
+	cat >states.json <<-EOM
+	{"kwatt_model": 1, "name": "states", "window_ms": ${1:-100}, "components": [
+	 {"name": "cpu", "bounds_watts": [0, 100], "pstates": [
+	  {"freq_khz": 1000000, "busy_watts": 0, "regions": [{"intercept": 10}]},
+	  {"freq_khz": 1600000, "busy_watts": 0, "regions": [{"intercept": 20}]}]}]}
+	EOM
+	load states.json
+}
+
 hwmon() {
 	echo "$FINE"/hwmon/hwmon*/"$1"
 }
