@@ -113,7 +113,8 @@ static void sweep_removed(void)
 static u64 divide(int cpu, u64 uj)
 {
 	struct kwatt_tab *tab = kwatt_charge_take(cpu);
-	u64 fj_left = tab->total_fj, uj_left = fj_left ? uj : 0, divided_uj = uj_left;
+	u64 fj_left = tab->total_fj, all_fj = fj_left + max(tab->idle_fj, 0LL);
+	u64 divided_uj = mul_u64_u64_div_u64(uj, fj_left, all_fj ?: 1), uj_left = divided_uj;
 
 	if (tab->count > KWATT_MAX_CGROUPS - book->count && book->windows % SWEEP_WINDOWS) {
 		sweep_removed();

@@ -33,12 +33,12 @@ static __always_inline struct cgroup *owner_of(struct task_struct *task)
 	return is_idle_task(task) ? NULL : task_dfl_cgroup(task);
 }
 
-/* At least a microwatt, so that time alone decides under a model that the tick cannot follow. */
-static __always_inline u64 take_fj(struct kwatt_cpu *c, u64 now_ns)
+/* The counts since the last time, and @busy_ns. */
+static __always_inline s64 take_fj(struct kwatt_cpu *c, s64 busy_ns)
 {
 	/* Pairs with the release in publish_slopes(). */
 	const struct kwatt_slopes *slopes = smp_load_acquire(&c->bin->slopes);
-	s64 ns = max_t(s64, now_ns - c->charged_ns, 0), fj = ns * slopes->busy_uw;
+	s64 fj = busy_ns * slopes->busy_uw;
 
 	for (size_t i = 0, n = c->nr_slots; i < n; i++) {
 		u64 count = kwatt_event_count(c->slots[i].event);
@@ -46,8 +46,7 @@ static __always_inline u64 take_fj(struct kwatt_cpu *c, u64 now_ns)
 		fj += (count - c->slots[i].charged) * slopes->count_fj[i];
 		c->slots[i].charged = count;
 	}
-	c->charged_ns = now_ns;
-	return max(fj, ns);
+	return fj;
 }
 
 static __always_inline void add_charge(struct kwatt_tab *tab, struct cgroup *cgroup, u64 fj)
@@ -68,14 +67,33 @@ static __always_inline void add_charge(struct kwatt_tab *tab, struct cgroup *cgr
 	tab->entries[i].fj += fj;
 }
 
+/* Of @ns in the idle task, the time in interrupts. The kernel's idle time may come in steps, so this has a sign. */
+static noinline s64 idle_work_ns(struct kwatt_cpu *c, s64 ns)
+{
+	u64 before_ns = c->charged_idle_ns;
+
+	c->charged_idle_ns = kwatt_cpu_idle_ns(c->cpu);
+	if (kwatt_idle_is_forced())
+		return 0;
+	return max_t(s64, ns - (c->charged_idle_ns - before_ns), -TICK_NSEC);
+}
+
 static __always_inline void charge(struct kwatt_cpu *c, struct cgroup *cgroup, u64 now_ns)
 {
 	struct till *till = this_cpu_ptr(&tills);
-	u64 fj = take_fj(c, now_ns);
+	s64 ns = max_t(s64, now_ns - c->charged_ns, 0), fj;
 
-	if (likely(till->marked && cgroup)) {
+	c->charged_ns = now_ns;
+	if (unlikely(!cgroup))
+		ns = idle_work_ns(c, ns);
+	fj = take_fj(c, ns);
+	if (likely(till->marked)) {
 		raw_spin_lock(&till->lock);
-		add_charge(till->tab, cgroup, fj);
+		/* At least a microwatt, so that time alone decides under a model that the tick cannot follow. */
+		if (likely(cgroup))
+			add_charge(till->tab, cgroup, max(fj, ns));
+		else
+			till->tab->idle_fj += fj ?: ns;
 		raw_spin_unlock(&till->lock);
 	}
 	till->marked = true;
@@ -110,6 +128,7 @@ void kwatt_charge_clear(struct kwatt_tab *tab)
 		*entry = (struct kwatt_charge){};
 	}
 	tab->total_fj = 0;
+	tab->idle_fj = 0;
 }
 
 /* The caller clears the tab before it takes another. */

@@ -13,6 +13,7 @@
 /* What the cgroups ran up on one CPU, in the slopes' femtojoules. Each entry holds a reference. */
 struct kwatt_tab {
 	u64 total_fj;		/* with what found no room */
+	s64 idle_fj;		/* the idle task's, which is no part of the total */
 	u32 count;
 	u16 used[KWATT_TAB_ENTRIES];
 	struct kwatt_charge {

@@ -79,15 +79,6 @@ u64 kwatt_cpu_idle_ns(int cpu)
 	return (idle_us + get_cpu_iowait_time_us(cpu, NULL)) * NSEC_PER_USEC;
 }
 
-/*
- * Whether a thread plays idle, for our cap or for a thermal driver. The kernel's idle
- * time then stops at the first interrupt, and its ticks count as system time.
- */
-static __always_inline bool idle_is_forced(void)
-{
-	return is_idle_task(current) && current->pid;
-}
-
 u64 kwatt_cpu_false_system_ns(int cpu)
 {
 	return READ_ONCE(per_cpu(forced_ticks, cpu)) * TICK_NSEC;
@@ -165,7 +156,7 @@ static __always_inline u64 take_busy_ns(struct kwatt_cpu *c, u64 now_ns)
 
 		busy_ns -= idle_ns - c->idle_ns;
 		c->idle_ns = idle_ns;
-		if (c->asleep && idle_is_forced())
+		if (c->asleep && kwatt_idle_is_forced())
 			return 0;
 	}
 	if (unlikely(busy_ns < 0)) {
@@ -352,7 +343,7 @@ void kwatt_cpu_tick(void)
 	if (unlikely(c->slept)) {
 		if (!is_idle_task(current))
 			WRITE_ONCE(c->asleep, false);
-		else if (idle_is_forced())
+		else if (kwatt_idle_is_forced())
 			this_cpu_inc(forced_ticks);
 	}
 
@@ -377,7 +368,7 @@ void kwatt_cpu_enter_idle(void)
 		return;
 	now_ns = local_clock();
 	WRITE_ONCE(c->slept, true);
-	if (now_ns - c->sampled_ns >= MIN_SAMPLE_NS || idle_is_forced())
+	if (now_ns - c->sampled_ns >= MIN_SAMPLE_NS || kwatt_idle_is_forced())
 		sample_off_tick(c, now_ns, TICK_NSEC);
 	WRITE_ONCE(c->asleep, true);
 }
@@ -404,9 +395,10 @@ void kwatt_cpu_leave_idle(void)
 	if (now_ns - c->sampled_ns > TICK_NSEC)
 		restart_period(c, now_ns);
 	/* Only to pass over the sleep. */
-	if (unlikely(idle_is_forced()))
+	if (unlikely(kwatt_idle_is_forced())) {
 		take_busy_ns(c, now_ns);
-	c->charged_ns = now_ns;
+		c->charged_ns = now_ns;
+	}
 	WRITE_ONCE(c->woke_ns, now_ns);
 	/* Pairs with the acquire in kwatt_cpu_slept_until_ns(). */
 	smp_store_release(&c->asleep, false);
@@ -435,6 +427,7 @@ static void take_baselines(struct kwatt_cpu *c, u64 now_ns)
 		c->slots[i].charged = c->slots[i].sampled;
 	}
 	c->charged_ns = now_ns;
+	c->charged_idle_ns = c->idle_ns;
 
 	if (c->plan->clock != KWATT_CLOCK_REPORTED)
 		read_clock(c, now_ns, &c->clock_cycles, &c->clock_reference);

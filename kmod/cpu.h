@@ -53,6 +53,7 @@ struct kwatt_cpu {
 	u64 sampled_ns;
 	u64 woke_ns;
 	u64 charged_ns;
+	u64 charged_idle_ns;
 	u64 idle_ns;
 	u64 steal_ns;
 	u64 period_start_ns;
@@ -86,6 +87,15 @@ struct kwatt_cpu {
 static inline bool kwatt_cpu_is_isolated(int cpu)
 {
 	return !housekeeping_cpu(cpu, HK_TYPE_TICK);
+}
+
+/*
+ * Whether a thread plays idle, for our cap or for a thermal driver. The kernel's idle
+ * time then stops at the first interrupt, and its ticks count as system time.
+ */
+static __always_inline bool kwatt_idle_is_forced(void)
+{
+	return is_idle_task(current) && current->pid;
 }
 
 DECLARE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);

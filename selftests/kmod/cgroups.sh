@@ -70,6 +70,23 @@ tasks_between_ticks_count_and_a_removed_cgroups_energy_stays() {
 	lines_add_up
 }
 
+# Takes a feature and its coefficient for 1 W a CPU. Waking costs the idle task about as much as these bursts take.
+work_in_the_idle_task_is_no_cgroups() {
+	start
+	load_linear 5 "$@"
+	mkdir -p $CGROUPS/brief
+	spin 1 6000 1 &
+	usleep 200000
+	echo $! >$CGROUPS/brief/cgroup.procs
+	read -r before_cycles <"$RIG/task_cycles"
+	sleep 5
+	echo $! >$CGROUPS/cgroup.procs
+	read -r cycles <"$RIG/task_cycles"
+	wait
+	near "joules" "$(joules /brief)" "($cycles - $before_cycles) / 1.8e9" 15
+	lines_add_up
+}
+
 dying_cgroups() {
 	sleep 2
 	awk '$1 == "nr_dying_descendants" { print $2 }' $CGROUPS/cgroup.stat
@@ -171,7 +188,7 @@ without_privilege_run_reports_the_machine() {
 	says '"command": null' cat figures
 }
 
-fresh notify tasks=alpha:2400:5:1,beta:400:60:15
+fresh notify tasks=alpha:2400:5:1,beta:400:60:15,spin:0:0:0
 pin_khz 1800000
 echo -1 >/proc/sys/kernel/sched_rt_runtime_us
 mkdir $CGROUPS/alpha $CGROUPS/beta
@@ -181,6 +198,8 @@ run_test it_is_off_until_asked_for_and_privileged
 run_test neighbours_get_their_own_energy 0
 run_test neighbours_get_their_own_energy 200
 run_test tasks_between_ticks_count_and_a_removed_cgroups_energy_stays
+run_test work_in_the_idle_task_is_no_cgroups cycles 5.556e-10
+run_test work_in_the_idle_task_is_no_cgroups cpu_util_pct 0.04
 run_test a_hostile_name_stays_text
 run_test top_names_units_and_containers
 run_test run_is_like_time
