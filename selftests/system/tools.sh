@@ -25,7 +25,7 @@ sensors_shows_the_power() {
 perf_counts_joules() {
 	near "under load" "$(result perf-busy '/Joules/ { joules = $1 } /elapsed/ { print joules / $1 }')" 20 3
 	near "on an idle machine" "$(result perf-idle '/Joules/ { joules = $1 } /elapsed/ { print joules / $1 }')" 10 3
-	near "up to an unload" "$(result perf-unloaded '/Joules/ { print $1 }')" 60 8
+	near "three seconds and an unload" "$(result perf-unloaded '/Joules/ { print $1 }')" 62 8
 	# Within a window, and read by a CPU that has just woken.
 	steps=$(result perf-steps '/Joules/ { watts = $2 / ($1 - time); time = $1; if (++n > 2 && n < 10) print watts }')
 	for watts in $steps; do
