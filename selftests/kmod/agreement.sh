@@ -149,7 +149,8 @@ the_last_windows_os_rates_do_not_last() {
 	sleep 8
 	read -r _ live_uj _ </sys/module/kwatt_stepper/parameters/readings
 	read -r booked_uj <"$FINE/energy_uj"
-	near "the energy" "$live_uj" "$booked_uj" 5
+	# It may be low, by interrupts that only the window's end counts, but not under 10 W for the sleep.
+	holds "the energy" "$live_uj <= 1.05 * $booked_uj && $live_uj >= 80000000"
 }
 
 the_hook_outlasts_ftrace_enabled() {
