@@ -5,20 +5,27 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 VERSION := $(shell cat VERSION)
 
-PACKAGES := glib-2.0 jansson libnl-genl-3.0 ncursesw openblas
+PACKAGES := glib-2.0 jansson libnl-genl-3.0 ncursesw
 PKG_CONFIG := pkg-config
+# scripts/vm cross-builds with clang, for the GNU triplet TARGET.
 ifdef SYSROOT
-LIBDIR := $(SYSROOT)/usr/lib/$(shell $(CC) -dumpmachine)
+LIBDIR := $(SYSROOT)/usr/lib/$(TARGET)
 PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
-	PKG_CONFIG_LIBDIR=$(LIBDIR)/pkgconfig:$(LIBDIR)/openblas-openmp/pkgconfig pkg-config
-CROSS_CFLAGS := --sysroot=$(SYSROOT) -idirafter $(SYSROOT)/usr/include/$(notdir $(LIBDIR))/openblas-openmp
-CROSS_LIBS := -Wl,-rpath-link=$(LIBDIR):$(LIBDIR)/openblas-openmp:$(subst /usr/lib/,/lib/,$(LIBDIR))
+	PKG_CONFIG_LIBDIR=$(LIBDIR)/pkgconfig pkg-config
+CROSS_CFLAGS := --target=$(TARGET) --sysroot=$(SYSROOT)
+CROSS_LIBS := -L$(LIBDIR)/blis-serial -Wl,-rpath-link=$(LIBDIR):$(subst /usr/lib/,/lib/,$(LIBDIR))
 endif
 
-ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -fopenmp -fno-math-errno -fno-trapping-math \
-	-DKWATT_VERSION='"$(VERSION)"' -Iinclude -Iuser $(CROSS_CFLAGS) \
+# BLIS has no pkg-config file. These are the places of its cblas.h on Debian, and elsewhere.
+BLIS_CFLAGS := $(addprefix -isystem $(SYSROOT)/usr/include/,$(or $(TARGET),$(shell uname -m)-linux-gnu)/blis-serial blis)
+
+# Warnings are errors only with WERROR=1, as in make lint: a newer compiler must not break a user's build.
+ALL_CFLAGS = -std=gnu23 -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) -fopenmp -fno-math-errno -fno-trapping-math \
+	-DKWATT_VERSION='"$(VERSION)"' -Iinclude -Iuser $(BLIS_CFLAGS) $(CROSS_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS) $(CFLAGS)
-LIBS = -Wl,--as-needed $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm
+# GCC's OpenMP runtime is linked in, so that the tool runs where that compiler is not installed.
+STATIC_OPENMP = $(if $(findstring clang,$(CC)),,$(wildcard $(shell $(CC) -print-file-name=libgomp.a)))
+LIBS = -Wl,--as-needed $(STATIC_OPENMP) $(CROSS_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lblis -lpfm -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 programs = $(patsubst %.c,$(BUILD)/$(1)/%,$(notdir $(wildcard $(2))))
@@ -26,7 +33,7 @@ LIBRARY_SOURCES := $(filter-out user/main.c user/cmd/%,$(wildcard user/*.c user/
 GUEST_PROGRAMS := $(call programs,guest,selftests/guest/*.c)
 UNIT_TESTS := $(call programs,unit,selftests/unit/*.c)
 
-.PHONY: user module run install uninstall deb check check-long check-extra lint bench clean guest-programs test-programs fuzzers
+.PHONY: user module run install uninstall deb check check-long check-extra lint bench clean guest-programs test-programs fuzzers compiler
 .SECONDARY:
 
 user:
@@ -66,14 +73,14 @@ bench:
 
 clean:
 	rm -rf $(BUILD) kwatt.ko kwatt.o kwatt.mod* Module.symvers modules.order .*.cmd .module-common.o \
-		kmod/*.o kmod/.*.cmd
+		$$(find kmod -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d')
 
 guest-programs: $(BUILD)/kwatt $(GUEST_PROGRAMS)
 test-programs: guest-programs $(UNIT_TESTS)
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 fuzzers:
-	@$(MAKE) -s BUILD=build/fuzzing CC=clang CFLAGS='-O1 -g -Wno-pass-failed -Wno-unused-variable $(SANITIZE) -fsanitize=fuzzer-no-link' \
+	@$(MAKE) -s BUILD=build/fuzzing CC=clang-22 CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' \
 		LDFLAGS=-fsanitize=fuzzer $(patsubst selftests/%.c,build/fuzzing/%,$(wildcard selftests/fuzz/*.c))
 
 $(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined -fno-sanitize-recover=all
@@ -94,7 +101,11 @@ $(BUILD)/libkwatt.a: $(call objects,$(LIBRARY_SOURCES))
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c Makefile VERSION
+compiler:
+	@printf '#if __GNUC__ < 16 && __clang_major__ < 22\n#error\n#endif\n' | $(CC) -E - >/dev/null 2>&1 || \
+		{ echo "kwatt needs GCC 16 or later, and $(CC) is $$($(CC) -dumpversion): name a newer one with CC=" >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c Makefile VERSION | compiler
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 

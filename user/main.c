@@ -4,7 +4,6 @@
 #include <locale.h>
 
 #include "cmd/cmd.h"
-#include "fit/moments.h"
 
 static const struct command *const commands[] = {
 	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
@@ -50,7 +49,6 @@ static int run(const struct command *command, int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	int status = 2;
 
-	keep_blas_serial();
 	cmd_show_progress();
 	if (parse_options(command, &argc, &argv, &error)) {
 		status = !command->run(argv + 1, argc - 1, &error);

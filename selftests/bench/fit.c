@@ -55,7 +55,6 @@ int main(int argc, char **argv)
 
 	if (argc != 5)
 		return 2;
-	keep_blas_serial();
 	for (int round = 0; round < atoi(argv[4]); round++) {
 		if (!time_once(argv[1], argv[2], g_strsplit(argv[3], ",", -1), &whole_s, &alone_s, &quality))
 			return 1;

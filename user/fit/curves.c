@@ -13,8 +13,8 @@
  */
 
 #include <cblas.h>
-#include <lapack.h>
 
+#include "fit/cholesky.h"
 #include "fit/layered.h"
 #include "fit/moments.h"
 #include "trace/history.h"
@@ -92,10 +92,10 @@ static void choose_basis(const struct layered_problem *p, struct basis *basis)
 static void solve(const struct moments *m, const struct basis *basis, const struct recipe *recipe,
 		  bool *negative, double *fit)
 {
-	lapack_int size = recipe->roots ? basis->count : basis->nr_plain, one = 1, singular = 0;
+	int size = recipe->roots ? basis->count : basis->nr_plain;
 	g_autofree double *normal = g_new(double, size * size + 1);
 	double ridge = recipe->ridge + FEW_ROWS_RIDGE * pow((double)size / m->count, 2);
-	bool changed = size, usable[KWATT_MAX_TERMS];
+	bool changed = size, singular = false, usable[KWATT_MAX_TERMS];
 
 	memset(fit, 0, (basis->count + 1) * sizeof(*fit));
 	for (int a = 0; a < size; a++)
@@ -107,7 +107,7 @@ static void solve(const struct moments *m, const struct basis *basis, const stru
 			normal[a * size + a] = 1 + ridge + basis->ridge[a] + negative[a] * recipe->negative_penalty;
 			fit[a] = usable[a] ? correlation(m, a, m->nr_features) : 0;
 		}
-		LAPACK_dposv("L", &size, &one, normal, &size, fit, &size, &singular);
+		singular = !cholesky_solve(normal, size, fit);
 		changed = false;
 		for (int a = 0; a < size; a++) {
 			changed |= negative[a] != (fit[a] < 0);

@@ -10,9 +10,9 @@
  * windows cannot tell apart.
  */
 
-#include <lapack.h>
 #include <math.h>
 
+#include "fit/cholesky.h"
 #include "fit/mixed.h"
 #include "fit/moments.h"
 
@@ -168,8 +168,6 @@ static double add_window(struct system *s, size_t window, double *row_watts)
 static void solve(struct system *s)
 {
 	size_t size = s->unknowns->len;
-	g_auto(OneThread) restored = one_thread();
-	lapack_int order = size, one = 1, singular;
 	g_autofree double *normal = g_new0(double, size * size);
 	g_autofree double *change = g_new0(double, size);
 	g_autofree double *squares = g_new0(double, size);
@@ -194,8 +192,9 @@ static void solve(struct system *s)
 		normal[u * size + u] += squares[u] > 0 ? PULL * fmax(squares[u] / weights[u], least * least) : 1;
 	}
 
-	LAPACK_dposv("L", &order, &one, normal, &order, change, &order, &singular);
-	for (size_t u = 0; !singular && u < size; u++)
+	if (!cholesky_solve(normal, size, change))
+		return;
+	for (size_t u = 0; u < size; u++)
 		*(double *)s->unknowns->pdata[u] += change[u];
 }
 

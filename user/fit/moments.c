@@ -6,7 +6,6 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <omp.h>
 
 #include "fit/moments.h"
 
@@ -17,31 +16,6 @@
 #define SHIFT_SAMPLES	64
 /* A column that varies by less than this share of its level is a constant. */
 #define CONSTANT	1e-11
-
-/*
- * This stands in for OpenBLAS's own. As it is loaded, that maps 128 MiB for each
- * CPU, and on a machine with many CPUs and little memory we could then not fork.
- */
-int get_num_procs(void)
-{
-	return 1;
-}
-
-/* Threads work on separate BLAS calls, whose results must not depend on their number. */
-void keep_blas_serial(void)
-{
-	g_auto(OneThread) restored = one_thread();
-
-	openblas_set_num_threads(1);
-}
-
-OneThread one_thread(void)
-{
-	int threads = omp_get_max_threads();
-
-	omp_set_num_threads(1);
-	return threads;
-}
 
 static struct moments *moments_new(guint nr_features, size_t count)
 {

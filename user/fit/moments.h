@@ -2,8 +2,6 @@
 #ifndef KWATT_MOMENTS_H
 #define KWATT_MOMENTS_H
 
-#include <omp.h>
-
 #include "fit/samples.h"
 
 /* All that a linear fit needs of its samples. The target is variable @nr_features. */
@@ -16,13 +14,6 @@ typedef struct moments {
 	double *correlation;	/* square; 0 beside a constant, and on its diagonal */
 } Moments;
 
-int get_num_procs(void);
-void keep_blas_serial(void);
-
-/* OpenMP's build of OpenBLAS spreads any large call outside a parallel region. Not while one of these lives. */
-typedef int OneThread;
-OneThread one_thread(void);
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(OneThread, omp_set_num_threads, 0)
 struct moments *moments_of(const struct samples *samples);
 struct moments *moments_of_terms(const struct samples *samples, const struct term *terms, guint count);
 struct moments *moments_pick(const struct moments *from, const guint *features, guint count);

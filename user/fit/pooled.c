@@ -11,10 +11,9 @@
  */
 
 #include <cblas.h>
-#include <lapack.h>
 
+#include "fit/cholesky.h"
 #include "fit/mixed.h"
-#include "fit/moments.h"
 
 #define DEGREES		3
 #define REWEIGHTINGS	4
@@ -108,7 +107,7 @@ static void solve_among(const double *normal, const double *target, guint size, 
 	g_autofree guint *index = g_new(guint, size);
 	g_autofree double *matrix = g_new(double, size * (size + 1));
 	double *values = matrix + size * size;
-	lapack_int count = 0, one = 1, singular = 0;
+	int count = 0;
 
 	for (guint a = 0; a < size; a++) {
 		solution[a] = 0;
@@ -120,9 +119,9 @@ static void solve_among(const double *normal, const double *target, guint size, 
 		for (int b = 0; b < count; b++)
 			matrix[a * count + b] = normal[index[a] * size + index[b]];
 	}
-	if (count)
-		LAPACK_dposv("L", &count, &one, matrix, &count, values, &count, &singular);
-	for (int a = 0; !singular && a < count; a++)
+	if (!cholesky_solve(matrix, count, values))
+		return;
+	for (int a = 0; a < count; a++)
 		solution[index[a]] = values[a];
 }
 
@@ -208,7 +207,6 @@ static void write_regions(const struct pooled *p, struct component *component, c
 void fit_pooled(const struct mixed_problem *problem)
 {
 	g_autofree struct pooled *p = g_new0(struct pooled, 1);
-	g_auto(OneThread) restored = one_thread();
 	g_autofree double *fit = NULL;
 
 	p->problem = problem;

@@ -190,7 +190,8 @@ struct text csv_cut_cell(struct text *rest, char separator)
 		start++;
 	if (start < rest->end && *start == '"')
 		closed = skip_quoted(start, rest->end);
-	stop = memchr(closed ?: start, separator, rest->end - (closed ?: start)) ?: rest->end;
+	stop = closed ?: start;
+	stop = (stop < rest->end ? memchr(stop, separator, rest->end - stop) : NULL) ?: rest->end;
 	rest->start = stop + 1;
 	if (closed && trim((struct text){ closed, stop }).start == stop)
 		return trim((struct text){ start + 1, closed - 1 });
