@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdbool.h>
 
 #define KWATT_ERROR g_quark_from_static_string("kwatt")
 

@@ -12,12 +12,12 @@
 
 #include "group.h"
 
-#define GRACE_MS 2000
+constexpr int GRACE_MS = 2000;
 
 /* A word on the socket says that the command has already had its time to stop. */
 #define KEEPER "read -r waited || { kill 0; sleep 2; }; [ -z \"$1\" ] || rm -rf -- \"$1\"; kill -9 0"
 
-static void lead_group(void *unused)
+static void lead_group(void *)
 {
 	setpgid(0, 0);
 	signal(SIGTERM, SIG_IGN);
@@ -32,22 +32,22 @@ static void join_group(void *group)
 /* @scratch_directory, if not NULL, is removed with the group. */
 struct group *group_new(const char *scratch_directory, GError **error)
 {
-	char **argv = (char *[]){ "/bin/sh", "-c", KEEPER, "keeper", (char *)scratch_directory ?: "", NULL };
-	struct group group = { 0 };
+	char **argv = (char *[]){ "/bin/sh", "-c", KEEPER, "keeper", (char *)scratch_directory ?: "", nullptr };
+	struct group group = {};
 	int ends[2];
 	bool ok;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
 		fail_errno(error, "socketpair");
-		return NULL;
+		return nullptr;
 	}
-	ok = g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
-				    lead_group, NULL, &group.keeper, ends[0], -1, -1, error);
+	ok = g_spawn_async_with_fds(nullptr, argv, nullptr, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+				    lead_group, nullptr, &group.keeper, ends[0], -1, -1, error);
 	close(ends[0]);
 	group.lifeline = ends[1];
 	if (!ok)
 		close(ends[1]);
-	return ok ? g_memdup2(&group, sizeof(group)) : NULL;
+	return ok ? g_memdup2(&group, sizeof(group)) : nullptr;
 }
 
 /* The command's output goes to a pipe in *@output, or with NULL nowhere. */
@@ -56,7 +56,7 @@ bool group_spawn(struct group *group, char **argv, int *output, GError **error)
 	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
 			    (output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL) | (group->silent ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
 
-	return g_spawn_async_with_pipes(NULL, argv, NULL, flags, join_group, group, &group->child, NULL, output, NULL,
+	return g_spawn_async_with_pipes(nullptr, argv, nullptr, flags, join_group, group, &group->child, nullptr, output, nullptr,
 					error);
 }
 
@@ -80,10 +80,10 @@ void group_end(struct group *group)
 		g_usleep(5000);
 	if (group->child) {
 		kill(group->child, SIGKILL);
-		waitpid(group->child, NULL, 0);
+		waitpid(group->child, nullptr, 0);
 	}
 	send(group->lifeline, "\n", 1, MSG_NOSIGNAL);
 	close(group->lifeline);
-	waitpid(group->keeper, NULL, 0);
+	waitpid(group->keeper, nullptr, 0);
 	g_free(group);
 }

@@ -13,7 +13,9 @@ typedef struct group {
 	int status;	/* and then its wait status */
 } Group;
 
+[[nodiscard]]
 struct group *group_new(const char *scratch_directory, GError **error);
+[[nodiscard]]
 bool group_spawn(struct group *group, char **argv, int *output, GError **error);
 void group_ask_to_end(struct group *group);
 bool group_is_running(struct group *group);

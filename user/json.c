@@ -6,7 +6,7 @@
 
 #include "json.h"
 
-#define LINE_BYTES	120
+constexpr int LINE_BYTES = 120;
 #define FLAGS		(JSON_ENCODE_ANY | JSON_REAL_PRECISION(10))
 
 /* Whole numbers without a point, and null for NaN. */
@@ -58,7 +58,7 @@ static void append_member(GString *out, const char *key, json_t *value, int dept
 
 static void append_json(GString *out, json_t *json, int depth)
 {
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_new(nullptr);
 	gboolean is_object = json_is_object(json);
 	const char *key;
 	json_t *value;
@@ -73,14 +73,14 @@ static void append_json(GString *out, json_t *json, int depth)
 	json_object_foreach(json, key, value)
 		append_member(out, key, value, depth + 1, !i++);
 	json_array_foreach(json, i, value)
-		append_member(out, NULL, value, depth + 1, !i);
+		append_member(out, nullptr, value, depth + 1, !i);
 	g_string_append_printf(out, "\n%*s%c", 2 * depth, "", is_object ? '}' : ']');
 }
 
 /* Takes over @json. */
 char *json_to_text(json_t *json)
 {
-	GString *out = g_string_new(NULL);
+	GString *out = g_string_new(nullptr);
 
 	append_json(out, json, 0);
 	json_decref(json);

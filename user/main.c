@@ -9,7 +9,7 @@ static const struct command *const commands[] = {
 	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
 	&calibrate_command, &verify_command, &doctor_command, &counters_command, &load_command,
 	&unload_command, &restore_command, &dump_command, &record_command, &import_command, &train_command,
-	&predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, NULL
+	&predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, nullptr
 };
 
 static void print_usage(FILE *out)
@@ -24,15 +24,15 @@ static void print_usage(FILE *out)
 static bool parse_options(const struct command *command, int *argc, char ***argv, GError **error)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
-	g_autofree char *program = g_strconcat("kwatt ", command->name, NULL);
-	g_autofree char *description = command->describe ? command->describe() : NULL;
+	g_autofree char *program = g_strconcat("kwatt ", command->name, nullptr);
+	g_autofree char *description = command->describe ? command->describe() : nullptr;
 
 	g_set_prgname(program);
 	g_option_context_set_strict_posix(context, command->wraps_command);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, description);
 	for (size_t i = 0; i < G_N_ELEMENTS(command->options) && command->options[i]; i++)
-		g_option_context_add_main_entries(context, command->options[i], NULL);
+		g_option_context_add_main_entries(context, command->options[i], nullptr);
 	if (!g_option_context_parse(context, argc, argv, error))
 		return false;
 	if (*argc > 1 && !strcmp((*argv)[1], "--")) {
@@ -46,7 +46,7 @@ static bool parse_options(const struct command *command, int *argc, char ***argv
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	g_autoptr(GError) error = NULL;
+	g_autoptr(GError) error = nullptr;
 	int status = 2;
 
 	cmd_show_progress();

@@ -17,11 +17,9 @@ bool output_is_stream(const char *path)
 
 bool output_replace(const char *path, const char *text, GError **error)
 {
-	FILE *stream;
-
 	if (!output_is_stream(path))
 		return g_file_set_contents(path, text, -1, error);
-	stream = strcmp(path, "-") ? fopen(path, "a") : stdout;
+	FILE *stream = strcmp(path, "-") ? fopen(path, "a") : stdout;
 	if (!stream || fputs(text, stream) < 0 || (stream == stdout ? fflush(stream) : fclose(stream)))
 		return fail_errno(error, path);
 	return true;

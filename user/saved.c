@@ -18,7 +18,7 @@ bool saved_write_model(const struct model *model, GError **error)
 	struct model own = *model;
 
 	if (model->other_hardware) {
-		own.hardware = NULL;
+		own.hardware = nullptr;
 		own.seen_error_pct = NAN;
 		own.unseen_error_pct = NAN;
 	}
@@ -28,7 +28,7 @@ bool saved_write_model(const struct model *model, GError **error)
 bool saved_write_cap(const struct cap_request *cap, GError **error)
 {
 	g_autofree char *text = json_to_text(json_pack("{s:f s:o* s:f s:b}", "watts", cap->watts,
-						       "guard_pct", isnan(cap->guard_pct) ? NULL : json_real(cap->guard_pct),
+						       "guard_pct", isnan(cap->guard_pct) ? nullptr : json_real(cap->guard_pct),
 						       "window_s", cap->window_s, "force", cap->force));
 
 	if (!cap->watts)
@@ -40,13 +40,12 @@ bool saved_write_cap(const struct cap_request *cap, GError **error)
 bool saved_read_cap(struct cap_request *cap, GError **error)
 {
 	json_error_t cause;
-	json_t *json;
 	bool ok;
 
 	*cap = (struct cap_request){ .guard_pct = NAN, .window_s = 1 };
 	if (access(SAVED_CAP, F_OK) && errno == ENOENT)
 		return true;
-	json = json_load_file(SAVED_CAP, JSON_REJECT_DUPLICATES, &cause);
+	json_t *json = json_load_file(SAVED_CAP, JSON_REJECT_DUPLICATES, &cause);
 	ok = json && !json_unpack_ex(json, &cause, JSON_STRICT, "{s:F s?F s?F s?b}", "watts", &cap->watts, "guard_pct",
 				     &cap->guard_pct, "window_s", &cap->window_s, "force", &cap->force);
 	json_decref(json);

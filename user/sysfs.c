@@ -9,17 +9,17 @@
 /* The file's text without its newline, or NULL if it cannot be read. */
 char *sysfs_read(const char *directory, const char *name)
 {
-	g_autofree char *path = g_build_filename(directory, name, NULL);
+	g_autofree char *path = g_build_filename(directory, name, nullptr);
 	char *text;
 
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+	return g_file_get_contents(path, &text, nullptr, nullptr) ? g_strstrip(text) : nullptr;
 }
 
 /* NaN if the file has none. */
 double sysfs_number(const char *directory, const char *name)
 {
 	g_autofree char *text = sysfs_read(directory, name);
-	char *end = NULL;
+	char *end = nullptr;
 	double value = text ? g_ascii_strtod(text, &end) : NAN;
 
 	return text && end > text && !*end ? value : NAN;
@@ -35,15 +35,13 @@ bool sysfs_says(const char *directory, const char *name, const char *text)
 /* The paths that match, sorted; never NULL. */
 GStrv sysfs_glob(const char *format, ...)
 {
-	g_autofree char *pattern = NULL;
-	GStrv paths;
 	glob_t found;
 	va_list args;
 
 	va_start(args, format);
-	pattern = g_strdup_vprintf(format, args);
+	g_autofree char *pattern = g_strdup_vprintf(format, args);
 	va_end(args);
-	paths = glob(pattern, 0, NULL, &found) ? g_new0(char *, 1) : g_strdupv(found.gl_pathv);
+	GStrv paths = glob(pattern, 0, nullptr, &found) ? g_new0(char *, 1) : g_strdupv(found.gl_pathv);
 	globfree(&found);
 	return paths;
 }

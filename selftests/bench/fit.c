@@ -12,13 +12,13 @@
 #include "fit/lasso.h"
 #include "fit/train.h"
 
-#define NR_CLUSTERS 8
+constexpr int NR_CLUSTERS = 8;
 
 static double solve(const struct dataset *dataset, const char *solver)
 {
 	const double *columns[KWATT_MAX_FEATURES];
-	struct samples samples = { dataset->trace->nr_rows, dataset->features->len, columns, dataset->trace->watts };
-	struct fit_options options = { .method = method_find(solver, NULL), .seed = 1, .most_counters = -1 };
+	struct samples samples = { .count = dataset->trace->nr_rows, .nr_features = dataset->features->len, .x = columns, .y = dataset->trace->watts };
+	struct fit_options options = { .method = method_find(solver, nullptr), .seed = 1, .most_counters = -1 };
 
 	for (guint f = 0; f < samples.nr_features; f++)
 		columns[f] = ((struct column *)dataset->features->pdata[f])->values;
@@ -37,8 +37,8 @@ static bool time_once(char *path, const char *solver, char **features, double *w
 		      double *quality)
 {
 	double start_s = omp_get_wtime(), read_s;
-	g_autoptr(Trace) trace = trace_read(&path, 1, NULL, NULL);
-	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, features, NULL, NULL) : NULL;
+	g_autoptr(Trace) trace = trace_read(&path, 1, nullptr, nullptr);
+	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, features, nullptr, nullptr) : nullptr;
 
 	if (!dataset)
 		return false;

@@ -6,15 +6,15 @@
 #include <glib.h>
 #include <kwatt/evaluate.h>
 
-#define EXTREME_WINDOWS 8
+constexpr int EXTREME_WINDOWS = 8;
 
 static inline void add_extreme_row(const struct kwatt_tables *m, u32 domain, GRand *rand, struct kwatt_history *history,
 				   struct kwatt_estimate *estimate)
 {
 	static const s64 ends[] = { G_MININT64, G_MAXINT64, 0, 1, -1 };
-	struct kwatt_row row = { domain, g_rand_int_range(rand, 0, KWATT_MAX_KHZ + 1) >> g_rand_int_range(rand, 0, 8), KWATT_PPM,
-				 g_rand_boolean(rand) * KWATT_PPM };
-	struct kwatt_detail detail = { 0 };
+	struct kwatt_row row = { .domain = domain, .khz = g_rand_int_range(rand, 0, KWATT_MAX_KHZ + 1) >> g_rand_int_range(rand, 0, 8), .share_ppm = KWATT_PPM,
+				 .isolated_util_ppm = g_rand_boolean(rand) * KWATT_PPM };
+	struct kwatt_detail detail = {};
 
 	for (u32 f = 0; f < kwatt_count(m, KWATT_FEATURES); f++)
 		kwatt_set_input(m, &row, f, ends[g_rand_int_range(rand, 0, G_N_ELEMENTS(ends))]);
@@ -26,15 +26,14 @@ static inline void add_extreme_row(const struct kwatt_tables *m, u32 domain, GRa
 /* Returns whether the validator took the image, which is 8-byte aligned. It aborts if power leaves the bounds. */
 static inline bool run_at_extremes(const void *image, size_t bytes)
 {
-	struct kwatt_history history = { 0 };
-	g_autoptr(GRand) rand = NULL;
+	struct kwatt_history history = {};
 	struct kwatt_tables m;
 
 	if (kwatt_open_image(&m, image, bytes))
 		return false;
-	rand = g_rand_new_with_seed(bytes);
+	g_autoptr(GRand) rand = g_rand_new_with_seed(bytes);
 	for (int window = 0; window < EXTREME_WINDOWS; window++) {
-		struct kwatt_estimate estimate = { 0 };
+		struct kwatt_estimate estimate = {};
 
 		for (u32 domain = 0; domain < kwatt_count(&m, KWATT_DOMAINS); domain++)
 			add_extreme_row(&m, domain, rand, &history, &estimate);

@@ -7,9 +7,9 @@
 
 static GBytes *image_of(const uint8_t *data, size_t bytes)
 {
-	g_autoptr(Model) model = bytes && data[0] == '{' ? model_read(as_file(data, bytes), NULL) : NULL;
+	g_autoptr(Model) model = bytes && data[0] == '{' ? model_read(as_file(data, bytes), nullptr) : nullptr;
 
-	return model ? model_quantise(model, NULL, NULL) : g_bytes_new(data, bytes);
+	return model ? model_quantise(model, nullptr, nullptr) : g_bytes_new(data, bytes);
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigned int seed)
@@ -18,7 +18,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigne
 
 	bytes = MIN(g_bytes_get_size(image), room);
 	if (bytes)
-		memcpy(data, g_bytes_get_data(image, NULL), bytes);
+		memcpy(data, g_bytes_get_data(image, nullptr), bytes);
 	/* Nearly every change of size is refused at once. */
 	return LLVMFuzzerMutate(data, bytes, seed % 16 && bytes ? bytes : room);
 }
@@ -27,6 +27,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
 	g_autoptr(GBytes) image = image_of(data, bytes);
 
-	run_at_extremes(g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+	run_at_extremes(g_bytes_get_data(image, nullptr), g_bytes_get_size(image));
 	return 0;
 }

@@ -9,13 +9,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
 	const struct log_options options = {
-		.fields = bytes % 4 == 1 ? "CPU;%user;%idle" : NULL, .interval_s = bytes % 2, .all_columns = bytes % 3 == 0
+		.fields = bytes % 4 == 1 ? "CPU;%user;%idle" : nullptr, .interval_s = bytes % 2, .all_columns = bytes % 3 == 0
 	};
 	const uint8_t *end = data + bytes, *middle = memchr(data, '\f', bytes) ?: end;
 	g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func(log_free);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GError) error = NULL;
-	g_autofree char *text = NULL;
+	g_autoptr(GError) error = nullptr;
+	g_autofree char *text = nullptr;
 
 	for (; !error && data < end; data = middle + 1, middle = end) {
 		struct log *log = log_read(as_file(data, middle - data), &options, &error);
@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	}
 	if (error || !logs->len)
 		return 0;
-	text = logs_align(logs, notes, &error) ? logs_join(logs, NULL, notes, &error) : NULL;
+	text = logs_align(logs, notes, &error) ? logs_join(logs, nullptr, notes, &error) : nullptr;
 	g_assert(!text == !!error);
 	return 0;
 }

@@ -6,10 +6,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-	char *path = as_file(data, bytes), *renames[] = { "watts=p", "workload=w", NULL };
-	g_autoptr(GError) error = NULL;
-	g_autoptr(Trace) trace = trace_read((char *[]){ path, path }, 1 + (bytes % 8 == 0), bytes % 8 == 1 ? renames : NULL, &error);
-	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, NULL, NULL, &error) : NULL;
+	char *path = as_file(data, bytes), *renames[] = { "watts=p", "workload=w", nullptr };
+	g_autoptr(GError) error = nullptr;
+	g_autoptr(Trace) trace = trace_read((char *[]){ path, path }, 1 + (bytes % 8 == 0), bytes % 8 == 1 ? renames : nullptr, &error);
+	g_autoptr(Dataset) dataset = trace ? dataset_new(trace, nullptr, nullptr, &error) : nullptr;
 
 	g_assert(!dataset == !!error);
 	g_assert(!trace || trace->window_start[trace->nr_windows] == trace->nr_rows);

@@ -8,12 +8,12 @@
 
 #include "guest.h"
 
-#define NOBODY 65534
+constexpr int NOBODY = 65534;
 
 static void keep_only(int capability)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[2] = { 0 };
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = {};
 	__u32 bit = CAP_TO_MASK(capability);
 
 	sets[CAP_TO_INDEX(capability)] = (struct __user_cap_data_struct){ bit, bit, bit };

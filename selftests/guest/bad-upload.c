@@ -11,7 +11,7 @@ static void send_chunk(struct link *link, u32 stated_bytes, u32 offset, const vo
 		       bool commit, int stray_attribute)
 {
 	struct nl_msg *request = link_request(link, KWATT_CMD_LOAD);
-	GError *refusal = NULL;
+	GError *refusal = nullptr;
 
 	nla_put_u32(request, KWATT_A_IMAGE_BYTES, stated_bytes);
 	nla_put_u32(request, KWATT_A_OFFSET, offset);
@@ -43,9 +43,9 @@ static void damage(const char *fault, const struct kwatt_tables *m)
 int main(int argc, char **argv)
 {
 	const char *fault = argc > 1 ? argv[1] : "";
-	struct link *link = link_open(NULL);
+	struct link *link = link_open(nullptr);
 	struct kwatt_tables tables;
-	GBytes *image = link ? control_read_back(link, &tables, NULL) : NULL;
+	GBytes *image = link ? control_read_back(link, &tables, nullptr) : nullptr;
 	u32 bytes, stated_bytes;
 
 	if (!image)

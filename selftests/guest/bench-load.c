@@ -23,7 +23,7 @@
 
 #include "guest.h"
 
-#define ROUNDS 2000
+constexpr int ROUNDS = 2000;
 
 static void time_switches(void)
 {
@@ -94,7 +94,7 @@ static void time_ring(int count)
 	}
 	printf("%lld\n", (now_ns() - start) / (rounds * count));
 	close(first[1]);
-	while (wait(NULL) > 0)
+	while (wait(nullptr) > 0)
 		;
 }
 
@@ -132,7 +132,7 @@ static void time_command(char **argv)
 		dup2(STDOUT_FILENO, STDERR_FILENO);
 		_exit(execvp(argv[0], argv));
 	}
-	wait3(NULL, 0, &used);
+	wait3(nullptr, 0, &used);
 	timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
 	printf("%lld\n", used.ru_utime.tv_sec * 1000000000LL + used.ru_utime.tv_usec * 1000);
 }
@@ -163,7 +163,7 @@ static void read_counters(void)
 	attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 	if (leader < 0 || syscall(SYS_perf_event_open, &attr, -1, 0, leader, 0) < 0)
 		err(1, "perf_event_open");
-	while (!nanosleep(&period, NULL) && read(leader, counts, sizeof(counts)) > 0)
+	while (!nanosleep(&period, nullptr) && read(leader, counts, sizeof(counts)) > 0)
 		;
 	err(1, "read");
 }

@@ -11,10 +11,10 @@
 
 #include "guest.h"
 
-#define MS		1000000LL
-#define STEP_MS		5
-#define REST_BEFORE_MS	700
-#define REST_AFTER_MS	150
+constexpr long long MS = 1000000;
+constexpr int STEP_MS = 5;
+constexpr int REST_BEFORE_MS = 700;
+constexpr int REST_AFTER_MS = 150;
 #define RIG		"/sys/module/kwatt_rig/parameters/"
 #define CEILING		"/sys/devices/system/cpu/cpufreq/policy0/scaling_max_freq"
 
@@ -37,7 +37,7 @@ static long long read_again(int file)
 {
 	char text[32] = "";
 
-	return pread(file, text, sizeof(text) - 1, 0) > 0 ? strtoll(text, NULL, 10) : 0;
+	return pread(file, text, sizeof(text) - 1, 0) > 0 ? strtoll(text, nullptr, 10) : 0;
 }
 
 int main(int argc, char **argv)
@@ -58,12 +58,12 @@ int main(int argc, char **argv)
 		int ceiling;
 
 		sleep_until(start + i * STEP_MS * MS);
-		notes[i] = (struct note){ now_ns(), read_again(energy), read_again(cycles) };
+		notes[i] = (struct note){ .ns = now_ns(), .uj = read_again(energy), .cycles = read_again(cycles) };
 		ceiling = open(CEILING, O_RDONLY);
 		notes[i].khz = read_again(ceiling);
 		close(ceiling);
 	}
-	while (wait(NULL) > 0)
+	while (wait(nullptr) > 0)
 		;
 	for (struct note *n = notes; n < notes + count; n++)
 		printf("%.2f %.6f %.3f %lld\n", (n->ns - start) / 1e6, (n->uj - notes->uj) / 1e6,

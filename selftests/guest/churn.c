@@ -9,10 +9,9 @@
 static void join(const char *directory)
 {
 	char path[PATH_MAX + 16];
-	int procs;
 
 	snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
-	procs = open(path, O_WRONLY);
+	int procs = open(path, O_WRONLY);
 	if (write(procs, "0", 1) != 1 || close(procs))
 		err(1, "%s", path);
 }

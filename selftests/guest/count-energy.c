@@ -5,15 +5,14 @@
 
 #include "guest.h"
 
-#define RANGE_UJ 50000000
+constexpr int RANGE_UJ = 50000000;
 
 static void count(const char *directory, long long uj)
 {
 	char path[PATH_MAX], fresh[PATH_MAX];
-	FILE *file;
 
 	snprintf(fresh, sizeof(fresh), "%s/fresh", directory);
-	file = fopen(fresh, "w");
+	FILE *file = fopen(fresh, "w");
 	if (!file || fprintf(file, "%lld\n", uj % RANGE_UJ) < 0 || fclose(file))
 		err(1, "%s", fresh);
 	snprintf(path, sizeof(path), "%s/energy_uj", directory);

@@ -34,7 +34,7 @@ static inline void sleep_until(long long ns)
 {
 	struct timespec until = { ns / 1000000000, ns % 1000000000 };
 
-	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
 }
 
 /* Under -icount the guest's CPUs take turns on one thread, and the hint passes the turn on. */
@@ -69,12 +69,12 @@ static inline long long read_number(const char *path)
 	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
 		err(1, "%s", path);
 	close(fd);
-	return strtoll(text, NULL, 10);
+	return strtoll(text, nullptr, 10);
 }
 
 static inline long long argument(int argc, char **argv, int index, long long otherwise)
 {
-	return index < argc ? strtoll(argv[index], NULL, 10) : otherwise;
+	return index < argc ? strtoll(argv[index], nullptr, 10) : otherwise;
 }
 
 #endif /* KWATT_GUEST_H */

@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 		work("alpha", 1, start, end, slice_ns);
 	if (!fork())
 		work("beta", slice_ns ? 1 : 2, start, end, slice_ns);
-	while (wait(NULL) > 0)
+	while (wait(nullptr) > 0)
 		;
 	return 0;
 }

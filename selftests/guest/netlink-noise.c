@@ -53,9 +53,9 @@ static void put_plausible(struct nl_msg *request, int command, GRand *rand, cons
 int main(int argc, char **argv)
 {
 	g_autoptr(GRand) rand = g_rand_new_with_seed(argument(argc, argv, 1, 1));
-	struct link *link = link_open(NULL);
+	struct link *link = link_open(nullptr);
 	struct kwatt_tables tables;
-	GBytes *image = link ? control_read_back(link, &tables, NULL) : NULL;
+	GBytes *image = link ? control_read_back(link, &tables, nullptr) : nullptr;
 	int refused = 0;
 
 	if (!image)
@@ -74,10 +74,10 @@ int main(int argc, char **argv)
 			nlmsg_hdr(request)->nlmsg_len -= g_rand_int_range(rand, 0, 4);
 		if (command == KWATT_CMD_CGROUPS)
 			nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
-		refused += !link_call(link, request, NULL);
+		refused += !link_call(link, request, nullptr);
 		if (i % 16 == 0) {
 			link_close(link);
-			link = link_open(NULL);
+			link = link_open(nullptr);
 		}
 	}
 	printf("%d\n", refused);

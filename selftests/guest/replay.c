@@ -11,7 +11,7 @@
 
 #define RIG "/sys/module/kwatt_rig/parameters/"
 /* Two of hwmon's shortest intervals and their windows, so that one lies wholly inside. */
-#define ROW_NS 260000000LL
+constexpr long long ROW_NS = 260000000;
 
 static void write_text(const char *path, const char *text)
 {
@@ -36,11 +36,11 @@ static void program_rig(const struct trace *trace, size_t row)
 	write_text(RIG "apply", "1");
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
 	GStrv hwmon = sysfs_glob(FINE "hwmon/*/power1_input");
-	GError *error = NULL;
-	struct trace *trace = trace_read(argv + 1, 1, NULL, &error);
+	GError *error = nullptr;
+	struct trace *trace = trace_read(argv + 1, 1, nullptr, &error);
 
 	if (!trace)
 		errx(1, "%s", error->message);

@@ -7,7 +7,7 @@
 
 #include "guest.h"
 
-#define MS 1000000LL
+constexpr long long MS = 1000000;
 
 int main(void)
 {

@@ -7,7 +7,7 @@
 
 #include "guest.h"
 
-#define PERIOD_NS	100000000LL
+constexpr long long PERIOD_NS = 100000000;
 #define ENERGY		"/sys/module/kwatt_rig/parameters/energy_uj"
 
 int main(int argc, char **argv)

@@ -7,7 +7,7 @@
 #include "../fuzz/extremes.h"
 #include "tap.h"
 
-#define NR_FEATURES 6
+constexpr int NR_FEATURES = 6;
 
 static GRand *dice;
 
@@ -30,7 +30,7 @@ static void add_random_region(const struct model *model, struct pstate *pstate, 
 	for (guint a = 0; a < pstate->axes->len; a++)
 		region->centroid[a] = value_in(model, a);
 	for (int t = 0; t < 12; t++) {
-		struct term term = { between(-watts, watts) / 20 };
+		struct term term = { .coefficient = between(-watts, watts) / 20 };
 
 		for (int i = 0; i <= t % 2; i++) {
 			struct factor *f = &term.factor[i];
@@ -47,7 +47,7 @@ static void add_random_region(const struct model *model, struct pstate *pstate, 
 
 static void add_random_node(const struct model *model, GArray *nodes, int depth)
 {
-	struct node node = { rint(between(-2e4, 2e4)) / 1e6 };
+	struct node node = { .value = rint(between(-2e4, 2e4)) / 1e6 };
 	guint index = nodes->len;
 
 	g_array_append_val(nodes, node);
@@ -69,15 +69,14 @@ static struct model *random_model(void)
 {
 	struct model *model = model_new("random", "");
 	double watts = pow(10, between(-1.3, 3.7));
-	struct component *component;
 
 	for (int f = 0; f < NR_FEATURES; f++) {
 		double top = pow(10, between(-9, 15));
 
 		model_add_feature(model, (char[]){ 'a' + f, 0 }, f ? 0 : -top, top);
 	}
-	model_add_domain(model, "cpu", NULL);
-	component = model_add_component(model, "cpu", 0);
+	model_add_domain(model, "cpu", nullptr);
+	struct component *component = model_add_component(model, "cpu", 0);
 	component->bounds[1] = 3 * watts;
 	for (int s = 1; s <= 3; s++) {
 		struct pstate *pstate = component_add_pstate(component, s * 1e6);
@@ -127,21 +126,21 @@ static double formula_watts(const struct model *model, double khz, const double 
 static double integer_watts(const struct kwatt_tables *m, double khz, const double *values)
 {
 	struct kwatt_row row = { .khz = khz, .share_ppm = KWATT_PPM };
-	struct kwatt_estimate estimate = { 0 };
+	struct kwatt_estimate estimate = {};
 
 	for (u32 f = 0; f < kwatt_count(m, KWATT_FEATURES); f++)
 		kwatt_set_input(m, &row, f, llrint(ldexp(values[f], m->features[f].shift)));
-	kwatt_add_row(m, &row, &estimate, NULL);
+	kwatt_add_row(m, &row, &estimate, nullptr);
 	kwatt_finish_estimate(m, &estimate);
 	return estimate.total_uw / 1e6;
 }
 
 static GBytes *open_model(const struct model *model, struct kwatt_tables *tables)
 {
-	GBytes *image = model_quantise(model, NULL, NULL);
+	GBytes *image = model_quantise(model, nullptr, nullptr);
 
 	g_assert_nonnull(image);
-	kwatt_open_image(tables, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+	kwatt_open_image(tables, g_bytes_get_data(image, nullptr), g_bytes_get_size(image));
 	return image;
 }
 

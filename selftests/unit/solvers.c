@@ -10,9 +10,9 @@
 #include "trace/trace.h"
 
 #define REFERENCE	"selftests/reference/"
-#define NR_SEEDS	5
-#define NR_ROWS		4000
-#define NR_FEATURES	10
+constexpr int NR_SEEDS = 5;
+constexpr int NR_ROWS = 4000;
+constexpr int NR_FEATURES = 10;
 
 static char *expected_text;
 static struct samples *all_rows[NR_SEEDS + 1], *first_half[NR_SEEDS + 1];
@@ -35,9 +35,9 @@ static int expected(const char *name, int number, int seed, double *values)
 
 static struct samples *read_samples(char *path, const char *target)
 {
-	struct trace *trace = trace_read(&path, 1, NULL, NULL);
+	struct trace *trace = trace_read(&path, 1, nullptr, nullptr);
 	const double *columns[NR_FEATURES];
-	struct samples all = { trace->nr_rows, 0, columns, trace_column(trace, target)->values };
+	struct samples all = { .count = trace->nr_rows, .x = columns, .y = trace_column(trace, target)->values };
 
 	for (guint i = 0; i < trace->columns->len; i++) {
 		const double *values = ((struct column *)trace->columns->pdata[i])->values;
@@ -45,7 +45,7 @@ static struct samples *read_samples(char *path, const char *target)
 		if (values != all.y)
 			columns[all.nr_features++] = values;
 	}
-	return samples_pick(&all, NULL, all.count, NULL, all.nr_features);
+	return samples_pick(&all, nullptr, all.count, nullptr, all.nr_features);
 }
 
 /* The certified values of NIST's Statistical Reference Datasets. */
@@ -168,14 +168,14 @@ static void cfs_chooses_what_weka_does(void)
 
 int main(void)
 {
-	g_assert_true(g_file_get_contents(REFERENCE "expected.txt", &expected_text, NULL, NULL));
+	g_assert_true(g_file_get_contents(REFERENCE "expected.txt", &expected_text, nullptr, nullptr));
 	for_each_seed(seed) {
 		g_autofree char *command = g_strdup_printf(REFERENCE "make-data %d %d", NR_ROWS, seed);
 		FILE *pipe = popen(command, "r");
 		g_autofree char *path = g_strdup_printf("/dev/fd/%d", fileno(pipe));
 
 		all_rows[seed] = read_samples(path, "watts");
-		first_half[seed] = samples_pick(all_rows[seed], NULL, NR_ROWS / 2, NULL, NR_FEATURES);
+		first_half[seed] = samples_pick(all_rows[seed], nullptr, NR_ROWS / 2, nullptr, NR_FEATURES);
 		pclose(pipe);
 	}
 	run_test(least_squares_has_longleys_certified_values);

@@ -5,7 +5,6 @@
 
 #include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 static int tap_count;

@@ -8,9 +8,9 @@
 #include "calibrate/load.h"
 #include "kernel/cpus.h"
 
-#define MIB		(1ULL << 20)
-#define MOST_FILE_MIB	256
-#define WORKER_MIB	64
+constexpr unsigned long long MIB = 1ULL << 20;
+constexpr int MOST_FILE_MIB = 256;
+constexpr int WORKER_MIB = 64;
 
 /*
  * @N is the number of CPUs, @H half of that for loads that work in pairs, @L how
@@ -21,7 +21,7 @@ static const struct {
 	const char *name;
 	const char *arguments;
 } kinds[NR_LOAD_KINDS] = {
-	[LOAD_IDLE] = { "idle" },
+	[LOAD_IDLE] = { "idle", nullptr },
 	[LOAD_INTEGER] = { "integer", "--cpu @N --cpu-method int64 --cpu-load @L --cpu-load-slice 10" },
 	[LOAD_FLOAT] = { "float", "--cpu @N --cpu-method fft --cpu-load @L --cpu-load-slice 20" },
 	[LOAD_BURSTS] = { "bursts", "--cpu @N --cpu-method crc16 --cpu-load @L --cpu-load-slice 100" },
@@ -65,8 +65,7 @@ static GStrv command_line(const struct load *load, const char *scratch)
 	g_autoptr(GString) line = g_string_new(kinds[load->kind].arguments);
 	g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 	g_autofree char *cpus = cpu_list(&load->cpus);
-	g_auto(GStrv) words = NULL;
-	struct statvfs disk = { 0 };
+	struct statvfs disk = {};
 
 	statvfs(scratch, &disk);
 	fill_in(line, "@N", workers, "");
@@ -76,8 +75,8 @@ static GStrv command_line(const struct load *load, const char *scratch)
 	fill_in(line, "@M", load->kind == LOAD_STREAM ? MIN(WORKER_MIB, memory_mib / 10 / workers) :
 							MIN(WORKER_MIB * workers, memory_mib / 10), "m");
 	fill_in(line, "@F", MIN(MOST_FILE_MIB, (guint64)disk.f_bavail * disk.f_frsize / MIB / 10), "m");
-	words = g_strsplit(line->str, " ", -1);
-	g_strv_builder_add_many(argv, LOAD_PROGRAM, "--quiet", "--taskset", cpus, "--temp-path", scratch, NULL);
+	g_auto(GStrv) words = g_strsplit(line->str, " ", -1);
+	g_strv_builder_add_many(argv, LOAD_PROGRAM, "--quiet", "--taskset", cpus, "--temp-path", scratch, nullptr);
 	g_strv_builder_addv(argv, (const char **)words);
 	return g_strv_builder_end(argv);
 }
@@ -85,19 +84,17 @@ static GStrv command_line(const struct load *load, const char *scratch)
 /* @load is not the idle one. Whatever it writes is in a new directory, which goes with the group. */
 struct group *load_start(const struct load *load, const char *temporary_directory, GError **error)
 {
-	g_autofree char *scratch = g_build_filename(temporary_directory, "kwatt-load-XXXXXX", NULL);
-	g_autoptr(Group) group = NULL;
-	g_auto(GStrv) argv = NULL;
+	g_autofree char *scratch = g_build_filename(temporary_directory, "kwatt-load-XXXXXX", nullptr);
 
 	if (!mkdtemp(scratch)) {
 		fail_errno(error, temporary_directory);
-		return NULL;
+		return nullptr;
 	}
-	argv = command_line(load, scratch);
-	group = group_new(scratch, error);
+	g_auto(GStrv) argv = command_line(load, scratch);
+	g_autoptr(Group) group = group_new(scratch, error);
 	if (!group)
-		return NULL;
+		return nullptr;
 	/* It warns of each worker that is stopped. */
 	group->silent = true;
-	return group_spawn(group, argv, NULL, error) ? g_steal_pointer(&group) : NULL;
+	return group_spawn(group, argv, nullptr, error) ? g_steal_pointer(&group) : nullptr;
 }

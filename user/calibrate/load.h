@@ -20,6 +20,7 @@ struct load {
 };
 
 const char *load_name(const struct load *load);
+[[nodiscard]]
 struct group *load_start(const struct load *load, const char *temporary_directory, GError **error);
 
 #endif /* KWATT_LOAD_H */

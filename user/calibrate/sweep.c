@@ -10,8 +10,8 @@
 #include "calibrate/sweep.h"
 #include "kernel/cpus.h"
 
-#define MOST_STATES	8
-#define FEWEST_STATES	4
+constexpr int MOST_STATES = 8;
+constexpr int FEWEST_STATES = 4;
 
 /* A short calibration gets only the first ones. A share of 0 is one CPU. */
 static const struct recipe {
@@ -19,11 +19,11 @@ static const struct recipe {
 	double share_of_cpus;
 	guint busy_pct;
 } recipes[] = {
-	{ LOAD_INTEGER, 1, 100 }, { LOAD_IDLE }, { LOAD_STREAM, 1 }, { LOAD_FLOAT, 0, 100 },
-	{ LOAD_CACHE, 0.5 }, { LOAD_BURSTS, 1, 40 }, { LOAD_TCP, 0.5 }, { LOAD_DISK_WRITE, 0 },
-	{ LOAD_FLOAT, 0.75, 100 }, { LOAD_STREAM, 0 }, { LOAD_INTEGER, 0.5, 25 }, { LOAD_PAGES, 1 },
-	{ LOAD_MIXED, 1, 70 }, { LOAD_UDP, 1 }, { LOAD_INTEGER, 0.5, 100 }, { LOAD_DISK_RANDOM, 0.5 },
-	{ LOAD_FLOAT, 1, 60 }, { LOAD_BURSTS, 0, 15 }, { LOAD_PAGES, 0.25 }, { LOAD_MIXED, 0.5, 30 },
+	{ LOAD_INTEGER, 1, 100 }, { LOAD_IDLE, 0, 0 }, { LOAD_STREAM, 1, 0 }, { LOAD_FLOAT, 0, 100 },
+	{ LOAD_CACHE, 0.5, 0 }, { LOAD_BURSTS, 1, 40 }, { LOAD_TCP, 0.5, 0 }, { LOAD_DISK_WRITE, 0, 0 },
+	{ LOAD_FLOAT, 0.75, 100 }, { LOAD_STREAM, 0, 0 }, { LOAD_INTEGER, 0.5, 25 }, { LOAD_PAGES, 1, 0 },
+	{ LOAD_MIXED, 1, 70 }, { LOAD_UDP, 1, 0 }, { LOAD_INTEGER, 0.5, 100 }, { LOAD_DISK_RANDOM, 0.5, 0 },
+	{ LOAD_FLOAT, 1, 60 }, { LOAD_BURSTS, 0, 15 }, { LOAD_PAGES, 0.25, 0 }, { LOAD_MIXED, 0.5, 30 },
 };
 
 /* Evenly spread, with both ends. The model interpolates between them. */
@@ -48,7 +48,7 @@ struct sweep *sweep_new(const GArray *domains, guint most_steps)
 	for (guint d = 0; d < domains->len; d++) {
 		const char *list = g_array_index(domains, struct kwatt_domain, d).cpus;
 		g_autoptr(GArray) cpus = list[0] ? cpus_parse(list) : g_array_copy(online);
-		g_autoptr(GArray) grid_khz = NULL;
+		g_autoptr(GArray) grid_khz = nullptr;
 
 		for (guint i = cpus->len; i--;) {
 			if (!cpus_has(online, g_array_index(cpus, guint32, i)))
@@ -79,7 +79,7 @@ struct step sweep_step(const struct sweep *sweep, guint index)
 	const struct recipe *recipe = &recipes[round % G_N_ELEMENTS(recipes)];
 	/* Core types take turns to run alone, but at first all must reach their most. */
 	guint alone = round < 3 ? sweep->nr_types : (round + state) % (sweep->nr_types + 1);
-	struct step step = { .load = { recipe->kind, recipe->busy_pct } };
+	struct step step = { .load = { .kind = recipe->kind, .busy_pct = recipe->busy_pct } };
 
 	for (guint t = 0; t < sweep->nr_types; t++) {
 		const struct core_type *type = &sweep->types[t];
@@ -95,7 +95,7 @@ struct step sweep_step(const struct sweep *sweep, guint index)
 /* The largest step in power that there is, for finding the meter's lag. */
 struct step sweep_probe(const struct sweep *sweep, bool busy)
 {
-	struct step step = { .load = { busy ? LOAD_INTEGER : LOAD_IDLE, 100 } };
+	struct step step = { .load = { .kind = busy ? LOAD_INTEGER : LOAD_IDLE, .busy_pct = 100 } };
 
 	for (guint t = 0; t < sweep->nr_types; t++) {
 		const GArray *khz = sweep->types[t].khz;

@@ -13,12 +13,12 @@
 #include "output.h"
 #include "saved.h"
 
-#define STEP_WINDOWS	4
-#define FEWEST_STEPS	16
-#define MOST_BUDGET_S	(7 * 24 * 3600)
+constexpr int STEP_WINDOWS = 4;
+constexpr int FEWEST_STEPS = 16;
+constexpr int MOST_BUDGET_S = 7 * 24 * 3600;
 /* A person needs this long for each load, and the display the first part of it to settle. */
-#define MANUAL_STEP_S	15
-#define MANUAL_SETTLE_S	3
+constexpr int MANUAL_STEP_S = 15;
+constexpr int MANUAL_SETTLE_S = 3;
 
 /* Idle and busy in turn. The lengths differ, so that the pattern fits the meter at only one lag. */
 static const double probe_s[] = { 2, 3, 1, 2, 4, 1, 2, 4, 3 };
@@ -28,7 +28,7 @@ static char *trace_path, *temporary_directory = "/var/tmp";
 static double budget_s = 600;
 static gboolean restart;
 
-static gboolean parse_budget(const char *option, const char *text, void *data, GError **error)
+static gboolean parse_budget(const char *option, const char *text, void *, GError **error)
 {
 	return cmd_parse_seconds(option, text, &budget_s, error);
 }
@@ -39,8 +39,8 @@ static const GOptionEntry options[] = {
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Where to keep the trace (default: beside the model)", "TRACE" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: calibrated)", "NAME" },
 	{ "temp-dir", 0, 0, G_OPTION_ARG_FILENAME, &temporary_directory, "On the disk to load (default /var/tmp)", "DIRECTORY" },
-	{ "restart", 0, 0, G_OPTION_ARG_NONE, &restart, "Discard an interrupted calibration", NULL },
-	{ 0 }
+	{ "restart", 0, 0, G_OPTION_ARG_NONE, &restart, "Discard an interrupted calibration", nullptr },
+	{}
 };
 
 static char *describe(void)
@@ -80,8 +80,8 @@ static bool keep_command_running(struct calibration *c, GError **error)
 		return true;
 	if (c->load && !g_spawn_check_wait_status(c->load->status, error))
 		return fail_in(error, "%s: ", c->command[0]);
-	c->load = c->load ?: group_new(NULL, error);
-	return c->load && group_spawn(c->load, c->command, NULL, error);
+	c->load = c->load ?: group_new(nullptr, error);
+	return c->load && group_spawn(c->load, c->command, nullptr, error);
 }
 
 static bool start_step(struct calibration *c, const struct step *step, GError **error)
@@ -152,8 +152,6 @@ static double probing_s(const struct calibration *c)
 
 static bool find_lag(struct calibration *c, GError **error)
 {
-	bool found;
-
 	cmd_note("finding the meter's lag, for %.0f s", probing_s(c));
 	c->f.kept = follow_new_kept();
 	for (size_t i = 0; i < G_N_ELEMENTS(probe_s); i++) {
@@ -162,7 +160,7 @@ static bool find_lag(struct calibration *c, GError **error)
 		if (!start_step(c, &step, error) || !hold(c, &step, probe_s[i], error))
 			return false;
 	}
-	found = follow_finish(&c->f, error) && follow_find_lag(&c->f);
+	bool found = follow_finish(&c->f, error) && follow_find_lag(&c->f);
 	g_clear_pointer(&c->f.kept, g_ptr_array_unref);
 	if (*error)
 		return false;
@@ -178,7 +176,7 @@ static bool find_lag(struct calibration *c, GError **error)
 static void show_step(const struct calibration *c, guint index, const struct step *step)
 {
 	guint left_s = (c->sweep->nr_steps - index) * c->step_s;
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 
 	g_string_printf(text, "step %u of %u, %u:%02u left: %s", index + 1, c->sweep->nr_steps, left_s / 60, left_s % 60,
 			c->command && step->load.kind != LOAD_IDLE ? "the command" : load_name(&step->load));
@@ -249,13 +247,12 @@ static bool measure(struct calibration *c, GError **error)
 static bool train_and_load(GError **error)
 {
 	g_autoptr(Trace) trace = reading_trace(&trace_path, 1, error);
-	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, "useful", error) : NULL;
-	g_autoptr(Model) model = NULL;
+	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, "useful", error) : nullptr;
 
 	job.event_options = counting_events;
-	job.rival = method_find("pooled", NULL);
-	fitting.method = method_find(NULL, NULL);
-	model = dataset ? training_run(dataset, &job, error) : NULL;
+	job.rival = method_find("pooled", nullptr);
+	fitting.method = method_find(nullptr, nullptr);
+	g_autoptr(Model) model = dataset ? training_run(dataset, &job, error) : nullptr;
 	if (!model)
 		return false;
 	printf("files:     %s and %s\n", job.output_path, trace_path);
@@ -265,10 +262,10 @@ static bool train_and_load(GError **error)
 /* The recording would have the running model's windows and core types, so that goes, and comes back if this fails. */
 static bool set_model_aside(struct link *link, GBytes **image, GError **error)
 {
-	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GError) refusal = nullptr;
 	g_autoptr(GArray) types = hardware_core_types(counting_core_types, error);
 	struct kwatt_tables m;
-	g_autoptr(GBytes) running = types ? control_read_back(link, &m, &refusal) : NULL;
+	g_autoptr(GBytes) running = types ? control_read_back(link, &m, &refusal) : nullptr;
 
 	if (!running)
 		return types && (refusal->code == ENODATA || fail(error, "%s", refusal->message));
@@ -306,15 +303,14 @@ static bool check_start(struct link *link, int count, GError **error)
 static bool run(char **command, int count, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	struct calibration c = { .command = count ? command : NULL };
-	g_autoptr(GBytes) set_aside = NULL;
-	bool ok;
+	struct calibration c = { .command = count ? command : nullptr };
+	g_autoptr(GBytes) set_aside = nullptr;
 
 	counting_os = true;
-	ok = link && check_start(link, count, error) && metering_start(&c.f, error);
+	bool ok = link && check_start(link, count, error) && metering_start(&c.f, error);
 	cmd_catch_signals();
-	c.link = ok && set_model_aside(link, &set_aside, error) ? link_open(error) : NULL;
-	c.writer = (struct trace_writer){ trace_path, ok ? c.f.meter->scope : NULL, .resumable = true };
+	c.link = ok && set_model_aside(link, &set_aside, error) ? link_open(error) : nullptr;
+	c.writer = (struct trace_writer){ trace_path, ok ? c.f.meter->scope : nullptr, .resumable = true };
 	ok = c.link && measure(&c, error);
 
 	g_clear_pointer(&c.load, group_end);
@@ -324,12 +320,18 @@ static bool run(char **command, int count, GError **error)
 	follow_clear(&c.f);
 	trace_writer_clear(&c.writer);
 	ok = ok && train_and_load(error);
-	if (!ok && set_aside && !control_load(link, set_aside, NULL))
+	if (!ok && set_aside && !control_load(link, set_aside, nullptr))
 		cmd_note("the earlier model could not be loaded again");
 	return ok;
 }
 
 const struct command calibrate_command = {
-	"calibrate", "[-- COMMAND...]", "Measure this machine beside a meter, then train and load a model",
-	{ options, metering_entries, counting_entries }, 0, G_MAXINT, run, describe
+	.name = "calibrate",
+	.operands = "[-- COMMAND...]",
+	.summary = "Measure this machine beside a meter, then train and load a model",
+	.options = { options, metering_entries, counting_entries },
+	.fewest_operands = 0,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = describe,
 };

@@ -12,11 +12,11 @@ static gboolean follow, save;
 static const GOptionEntry options[] = {
 	{ "guard", 0, 0, G_OPTION_ARG_DOUBLE, &request.guard_pct, "Stay this far under the cap (default: 1.25 times the model's error, from 2.5)", "PERCENT" },
 	{ "window", 0, 0, G_OPTION_ARG_DOUBLE, &request.window_s, "The cap is on the mean over this long (0.2 to 10, default 1)", "SECONDS" },
-	{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force, "Cap by an uncalibrated model", NULL },
-	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it, or its absence, for the next boot", NULL },
-	{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on to print each change of its state", NULL },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force, "Cap by an uncalibrated model", nullptr },
+	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it, or its absence, for the next boot", nullptr },
+	{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow, "Go on to print each change of its state", nullptr },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 static bool set(struct link *link, const char *text, GError **error)
@@ -45,7 +45,7 @@ static bool show(const struct cap_status *cap, GError **error)
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	g_autoptr(Link) events = link && follow ? link_open(error) : NULL;
+	g_autoptr(Link) events = link && follow ? link_open(error) : nullptr;
 	struct status status;
 
 	if (!count && (request.force || save || !isnan(request.guard_pct) || !isnan(request.window_s)))
@@ -62,5 +62,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command cap_command = {
-	"cap", "[WATTS | off]", "Keep the machine's power under a cap, or show the cap", { options }, 0, 1, run, NULL
+	.name = "cap",
+	.operands = "[WATTS | off]",
+	.summary = "Keep the machine's power under a cap, or show the cap",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 1,
+	.run = run,
+	.describe = nullptr,
 };

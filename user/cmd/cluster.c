@@ -17,9 +17,9 @@ static const GOptionEntry options[] = {
 	{ "model", 'm', 0, G_OPTION_ARG_FILENAME_ARRAY, &model_options, "For the machines that match, or all; the first match wins", "[PATTERN=]MODEL" },
 	{ "bound", 0, 0, G_OPTION_ARG_DOUBLE, &bound_pct, "The error to meter enough machines for (default 1)", "PERCENT" },
 	{ "fleet", 0, 0, G_OPTION_ARG_INT, &fleet_size, "Machines of each kind in the fleet (default: very many)", "N" },
-	{ "series", 0, 0, G_OPTION_ARG_NONE, &as_series, "Print the cluster's watts over time, as CSV", NULL },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "series", 0, 0, G_OPTION_ARG_NONE, &as_series, "Print the cluster's watts over time, as CSV", nullptr },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 struct cluster {
@@ -89,12 +89,12 @@ static void add_kind(struct cluster *c, const struct model *model, const GArray 
 static bool apply_model(struct cluster *c, const char *option, GError **error)
 {
 	const struct fleet *fleet = c->fleet;
-	const char *equals = g_file_test(option, G_FILE_TEST_EXISTS) ? NULL : strchr(option, '=');
+	const char *equals = g_file_test(option, G_FILE_TEST_EXISTS) ? nullptr : strchr(option, '=');
 	g_autofree char *pattern = equals ? g_utf8_strdown(option, equals - option) : g_strdup("*");
 	g_autoptr(Model) model = model_read(equals ? equals + 1 : option, error);
 	g_autoptr(GArray) members = g_array_new(false, false, sizeof(guint));
 	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(guint32));
-	g_autofree struct prediction *predictions = NULL;
+	g_autofree struct prediction *predictions = nullptr;
 
 	if (!model)
 		return false;
@@ -185,18 +185,16 @@ static bool check_machines(const struct cluster *c, GError **error)
 
 static bool show(struct cluster *c, GError **error)
 {
-	g_autoptr(GArray) moments = NULL;
-	g_autofree char *summary = NULL;
-	json_t *sum;
+	g_autofree char *summary = nullptr;
 
 	if (!check_machines(c, error))
 		return false;
-	moments = fleet_sum(c->fleet, c->estimates);
+	g_autoptr(GArray) moments = fleet_sum(c->fleet, c->estimates);
 	if (as_series) {
 		print_series(moments);
 		return true;
 	}
-	sum = sum_json(moments);
+	json_t *sum = sum_json(moments);
 	summary = g_strdup_printf("The last table is the sum over machines, at the times when none is missing; its minimum stands in\nfor idle. to_meter keeps the sum's bias within %g%%, 19 times in 20.",
 				  bound_pct);
 	cmd_show(json_pack("{s:O s:O s:o s:f}", "machines", c->machines, "kinds", c->kinds, "cluster", sum,
@@ -206,27 +204,23 @@ static bool show(struct cluster *c, GError **error)
 
 static bool run(char **paths, int count, GError **error)
 {
-	g_autoptr(Trace) trace = NULL;
-	g_autoptr(Fleet) fleet = NULL;
-	g_autofree double *estimates = NULL;
-	g_autofree bool *assigned = NULL;
+	g_autoptr(Fleet) fleet = nullptr;
 	json_auto_t *machines = json_array();
 	json_auto_t *kinds = json_array();
-	struct cluster c;
 
 	if (!model_options || !(bound_pct > 0 && bound_pct <= 100) || fleet_size < 0)
 		return fail(error, "it takes a --model, a --bound over 0 and up to 100, and a positive --fleet");
 	if (as_series && cmd_wants_json)
 		return fail(error, "--series prints CSV, and does not go with --json");
-	trace = reading_trace(paths, count, error);
+	g_autoptr(Trace) trace = reading_trace(paths, count, error);
 	if (!trace)
 		return false;
 	if (!trace->time_s)
 		return fail(error, "%s: no column 'time_s' to line the machines up by", paths[0]);
 	fleet = fleet_new(trace);
-	estimates = g_new(double, trace->nr_windows);
-	assigned = g_new0(bool, fleet->names->len);
-	c = (struct cluster){ fleet, estimates, assigned, machines, kinds };
+	g_autofree double *estimates = g_new(double, trace->nr_windows);
+	g_autofree bool *assigned = g_new0(bool, fleet->names->len);
+	struct cluster c = (struct cluster){ fleet, estimates, assigned, machines, kinds };
 	for (char **option = model_options; *option; option++) {
 		if (!apply_model(&c, *option, error))
 			return false;
@@ -235,6 +229,12 @@ static bool run(char **paths, int count, GError **error)
 }
 
 const struct command cluster_command = {
-	"cluster", "--model MODEL TRACE...", "Sum the power of many machines, and show how they differ",
-	{ options, reading_entries }, 1, G_MAXINT, run, NULL
+	.name = "cluster",
+	.operands = "--model MODEL TRACE...",
+	.summary = "Sum the power of many machines, and show how they differ",
+	.options = { options, reading_entries },
+	.fewest_operands = 1,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = nullptr,
 };

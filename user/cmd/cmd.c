@@ -7,7 +7,7 @@
 #include "progress.h"
 #include "report/table.h"
 
-#define PROGRESS_STEP_US 100000
+constexpr int PROGRESS_STEP_US = 100000;
 
 gboolean cmd_wants_json;
 int cmd_exit_status;
@@ -16,7 +16,7 @@ volatile sig_atomic_t cmd_interrupted;
 static gint64 next_progress_us;
 static bool progress_drawn;
 
-static void note_signal(int number)
+static void note_signal(int)
 {
 	cmd_interrupted = true;
 }
@@ -25,9 +25,9 @@ void cmd_catch_signals(void)
 {
 	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
 
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGHUP, &action, NULL);
+	sigaction(SIGINT, &action, nullptr);
+	sigaction(SIGTERM, &action, nullptr);
+	sigaction(SIGHUP, &action, nullptr);
 }
 
 static void draw_progress(const char *what, double done, double total)
@@ -63,7 +63,7 @@ void cmd_clear_progress(void)
 void cmd_show(json_t *result, json_t *tables, const char *summary)
 {
 	g_autofree char *text = cmd_wants_json ? json_to_text(json_incref(result)) :
-						 printable(g_strconcat(summary, "\n", NULL));
+						 printable(g_strconcat(summary, "\n", nullptr));
 
 	cmd_clear_progress();
 	for (size_t i = 0; !cmd_wants_json && i < json_array_size(tables); i++)
@@ -84,11 +84,10 @@ void cmd_print_json_line(json_t *json)
 /* A line on standard error. */
 void cmd_note(const char *format, ...)
 {
-	g_autofree char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
+	g_autofree char *text = g_strdup_vprintf(format, args);
 	va_end(args);
 	cmd_clear_progress();
 	fprintf(stderr, "kwatt: %s\n", printable(text));

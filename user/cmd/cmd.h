@@ -37,6 +37,7 @@ extern volatile sig_atomic_t cmd_interrupted;
 void cmd_catch_signals(void);
 void cmd_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void cmd_status_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+[[nodiscard]]
 bool cmd_parse_seconds(const char *option, const char *text, double *seconds, GError **error);
 void cmd_print_json_line(json_t *json);
 void cmd_show(json_t *result, json_t *tables, const char *summary);

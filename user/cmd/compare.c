@@ -11,7 +11,7 @@ static const GOptionEntry options[] = {
 	{ "method", 'm', 0, G_OPTION_ARG_STRING_ARRAY, &method_names, "Try these (default: all that differ)", "NAME,..." },
 	{ "features", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &feature_sets, "Try this; repeat it for more (default: all, selected, cpu_util_pct)", "SET" },
 	{ "split", 0, 0, G_OPTION_ARG_STRING, &split_name, "unseen (default), seen, piga or chaos", "NAME" },
-	{ 0 }
+	{}
 };
 
 struct trial {
@@ -41,8 +41,8 @@ static bool choose_split(enum split *split, GError **error)
 
 static bool choose_methods(GPtrArray *chosen, GError **error)
 {
-	g_autofree char *joined = method_names ? g_strjoinv(",", method_names) : NULL;
-	g_auto(GStrv) names = joined ? g_strsplit(joined, ",", -1) : NULL;
+	g_autofree char *joined = method_names ? g_strjoinv(",", method_names) : nullptr;
+	g_auto(GStrv) names = joined ? g_strsplit(joined, ",", -1) : nullptr;
 
 	for (char **name = names; name && *name; name++) {
 		const struct method *method = method_find(*name, error);
@@ -98,7 +98,7 @@ static int by_error(const void *a, const void *b)
 static bool show(struct comparison *c, GError **error)
 {
 	g_autofree char *file = g_filename_display_basename(trace_file_of(c->trace, 0)->path);
-	g_autofree char *title = g_strconcat("Methods on ", file, NULL);
+	g_autofree char *title = g_strconcat("Methods on ", file, nullptr);
 	g_autofree char *summary = g_strdup_printf("Errors are on held-out %s (the split '%s').", c->held_out,
 						   split_names[c->split]);
 	g_autofree struct curve *curves = g_new(struct curve, c->trials->len);
@@ -115,23 +115,22 @@ static bool show(struct comparison *c, GError **error)
 	}
 	return judging_show(json_pack("{s:s s:s s:o}", "split", split_names[c->split], "held_out", c->held_out,
 				      "results", table),
-			    (struct page){ title, summary, json_pack("[O]", table), c->trace, c->range, curves,
-					   c->trials->len }, error);
+			    (struct page){ .title = title, .summary = summary, .tables = json_pack("[O]", table), .trace = c->trace, .range = c->range, .curves = curves,
+					   .nr_curves = c->trials->len }, error);
 }
 
 static bool run(char **paths, int count, GError **error)
 {
-	g_auto(GStrv) usual_sets = NULL;
+	g_auto(GStrv) usual_sets = nullptr;
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autoptr(GArray) trials = g_array_new(false, false, sizeof(struct trial));
 	struct comparison c = { .methods = chosen, .trials = trials };
-	g_autoptr(Trace) trace = NULL;
 
 	g_array_set_clear_func(trials, clear_trial);
 	if (!fitting_check(error) || !judging_start(paths, count, error) || !choose_split(&c.split, error) ||
 	    !choose_methods(chosen, error))
 		return false;
-	trace = reading_trace(paths, count, error);
+	g_autoptr(Trace) trace = reading_trace(paths, count, error);
 	if (!trace || !judging_range(trace, &c.range, error))
 		return false;
 	c.trace = trace;
@@ -145,6 +144,12 @@ static bool run(char **paths, int count, GError **error)
 }
 
 const struct command compare_command = {
-	"compare", "TRACE...", "Cross-validate methods against feature sets",
-	{ options, judging_entries, fitting_entries, reading_entries }, 1, G_MAXINT, run, fitting_describe
+	.name = "compare",
+	.operands = "TRACE...",
+	.summary = "Cross-validate methods against feature sets",
+	.options = { options, judging_entries, fitting_entries, reading_entries },
+	.fewest_operands = 1,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = fitting_describe,
 };

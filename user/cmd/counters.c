@@ -9,9 +9,9 @@
 static gboolean list_all;
 
 static const GOptionEntry options[] = {
-	{ "all", 'a', 0, G_OPTION_ARG_NONE, &list_all, "Also list the vendor's events, and those that this machine lacks", NULL },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "all", 'a', 0, G_OPTION_ARG_NONE, &list_all, "Also list the vendor's events, and those that this machine lacks", nullptr },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 /* A model may use only what every core type has. */
@@ -34,7 +34,7 @@ static const char *availability(const struct kwatt_event *event, const GArray *t
 static void add_row(json_t *rows, const char *name, const char *origin, const GArray *types)
 {
 	struct kwatt_event event;
-	const char *available = event_resolve(name, NULL, &event, NULL) ? availability(&event, types) : "no";
+	const char *available = event_resolve(name, nullptr, &event, nullptr) ? availability(&event, types) : "no";
 
 	if (event.source == KWATT_SOURCE_KHZ || (!list_all && !strcmp(available, "no")))
 		return;
@@ -50,7 +50,7 @@ static void add_listed(json_t *rows, const GArray *types)
 
 	for (char **path = paths; *path; path++) {
 		g_auto(GStrv) parts = g_strsplit(*path + sizeof(PMUS), "/", 3);
-		g_autofree char *cpumask = g_build_filename(PMUS, parts[0], "cpumask", NULL);
+		g_autofree char *cpumask = g_build_filename(PMUS, parts[0], "cpumask", nullptr);
 		g_autofree char *spec = g_strdup_printf("%s/%s/", parts[0], parts[2]);
 
 		if (!strchr(parts[2], '.') && !g_file_test(cpumask, G_FILE_TEST_EXISTS))
@@ -58,17 +58,17 @@ static void add_listed(json_t *rows, const GArray *types)
 	}
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **)
 {
-	g_autoptr(GArray) types = hardware_core_types(NULL, NULL);
+	g_autoptr(GArray) types = hardware_core_types(nullptr, nullptr);
 	g_autoptr(GPtrArray) library = event_library_names();
-	guint slots = event_count_slots(NULL);
+	guint slots = event_count_slots(nullptr);
 	g_autofree char *summary = g_strdup_printf("%u hardware events fit now. libpfm4 knows %u more names for this CPU%s.", slots,
 						   library->len, list_all || !library->len ? "" : ", which --all lists");
 	json_t *rows = json_array();
 
 	for (guint i = 0; event_known_name(i); i++)
-		add_row(rows, event_known_name(i), NULL, types);
+		add_row(rows, event_known_name(i), nullptr, types);
 	add_listed(rows, types);
 	for (guint i = 0; list_all && i < library->len; i++) {
 		g_autofree char *name = g_ascii_strdown(library->pdata[i], -1);
@@ -80,5 +80,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command counters_command = {
-	"counters", "", "List what a model can count on this machine", { options }, 0, 0, run, NULL
+	.name = "counters",
+	.operands = "",
+	.summary = "List what a model can count on this machine",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

@@ -16,7 +16,7 @@ const GOptionEntry counting_entries[] = {
 	{ "event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &counting_events, "Count this too", "NAME[=SPEC]" },
 	{ "window", 0, 0, G_OPTION_ARG_INT, &counting_window_ms, "The length of a row (default 1000, or the running model's)", "MS" },
 	{ "cpus", 0, 0, G_OPTION_ARG_STRING_ARRAY, &counting_core_types, "A core type; repeat it for each (default: as found)", "NAME=LIST" },
-	{ 0 }
+	{}
 };
 
 static void add_event(GArray *events, const struct kwatt_event *event)
@@ -32,7 +32,7 @@ static void add_event(GArray *events, const struct kwatt_event *event)
 static bool add_given_events(GArray *events, GError **error)
 {
 	for (char **option = counting_events; option && *option; option++) {
-		g_autofree char *name = NULL;
+		g_autofree char *name = nullptr;
 		struct kwatt_event event;
 		const char *spec;
 
@@ -50,9 +50,9 @@ static bool add_given_events(GArray *events, GError **error)
 static bool follow_model(struct trace_writer *writer, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GError) refusal = nullptr;
 	struct kwatt_tables tables;
-	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, &refusal) : NULL;
+	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, &refusal) : nullptr;
 
 	if (!image)
 		return link && (refusal->code == ENODATA || fail(error, "%s", refusal->message));
@@ -93,15 +93,16 @@ static void add_by_name(GArray *events, const char *name, bool only_os)
 {
 	struct kwatt_event event;
 
-	event_resolve(name, NULL, &event, NULL);
+	/* The name is from the table of known events. */
+	(void)event_resolve(name, nullptr, &event, nullptr);
 	if (events->len < KWATT_MAX_FEATURES && (!only_os || event.source == KWATT_SOURCE_OS))
 		add_event(events, &event);
 }
 
 static struct stream *open_what_fits(const struct recording *recording, guint needed, GError **error)
 {
-	g_autoptr(GString) dropped = g_string_new(NULL);
-	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GString) dropped = g_string_new(nullptr);
+	g_autoptr(GError) refusal = nullptr;
 	struct stream *stream;
 
 	do {
@@ -120,20 +121,19 @@ struct stream *counting_start(struct trace_writer *writer, GError **error)
 {
 	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
 	struct stream *stream;
-	guint needed;
 
 	if (counting_window_ms && (counting_window_ms < KWATT_MIN_WINDOW_MS || counting_window_ms > KWATT_MAX_WINDOW_MS)) {
 		fail(error, "--window must be from %d to %d ms", KWATT_MIN_WINDOW_MS, KWATT_MAX_WINDOW_MS);
-		return NULL;
+		return nullptr;
 	}
 	writer->events = g_array_new(false, false, sizeof(struct kwatt_event));
 	writer->domains = hardware_core_types(counting_core_types, error);
 	if (!writer->domains || !add_given_events(writer->events, error) || !follow_model(writer, error))
-		return NULL;
-	needed = writer->events->len;
+		return nullptr;
+	guint needed = writer->events->len;
 	if (needed > KWATT_MAX_FEATURES) {
 		fail(error, "a recording may have up to %d events", KWATT_MAX_FEATURES);
-		return NULL;
+		return nullptr;
 	}
 	for (const char *const *name = default_events; *name; name++)
 		add_by_name(writer->events, *name, false);

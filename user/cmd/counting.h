@@ -12,6 +12,7 @@ extern char **counting_core_types;
 extern char **counting_events;
 extern int counting_window_ms;
 
+[[nodiscard]]
 struct stream *counting_start(struct trace_writer *writer, GError **error);
 
 #endif /* KWATT_COUNTING_H */

@@ -17,8 +17,8 @@
 enum verdict { FINE, NOTE, PROBLEM };
 
 static const GOptionEntry options[] = {
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 struct checkup {
@@ -34,11 +34,10 @@ G_GNUC_PRINTF(4, 5)
 static void report(struct checkup *c, enum verdict level, const char *remedy, const char *format, ...)
 {
 	static const char *const words[] = { "ok", "note", "problem" };
-	json_t *finding;
 	va_list args;
 
 	va_start(args, format);
-	finding = json_vsprintf(format, args);
+	json_t *finding = json_vsprintf(format, args);
 	va_end(args);
 	json_array_append_new(c->findings, json_pack("{s:s s:s s:o? s:s?}", "check", c->subject, "verdict", words[level],
 						     "finding", finding, "remedy", remedy));
@@ -60,7 +59,7 @@ static void check_architecture(struct checkup *c)
 	else if (sscanf(c->kernel.release, "%u.%u", &major, &minor) != 2 || major * 100 + minor < 601)
 		report(c, PROBLEM, "boot Linux 6.1 or later", "Linux %s is too old", c->kernel.release);
 	else
-		report(c, FINE, NULL, "Linux %s on %s", c->kernel.release, c->kernel.machine);
+		report(c, FINE, nullptr, "Linux %s on %s", c->kernel.release, c->kernel.machine);
 }
 
 /* Raspberry Pi OS names its packages by flavour since Debian 12, and had just one before. */
@@ -69,14 +68,14 @@ static char *headers_remedy(const struct checkup *c)
 	const char *flavour = strstr(c->kernel.release, "-rpi-");
 
 	if (flavour)
-		return g_strconcat("sudo apt install linux-headers", flavour, NULL);
+		return g_strconcat("sudo apt install linux-headers", flavour, nullptr);
 	if (is_raspberry_pi(c))
 		return g_strdup("sudo apt install raspberrypi-kernel-headers");
 	if (g_file_test("/etc/redhat-release", G_FILE_TEST_EXISTS))
-		return g_strconcat("sudo dnf install kernel-devel-", c->kernel.release, NULL);
+		return g_strconcat("sudo dnf install kernel-devel-", c->kernel.release, nullptr);
 	if (g_file_test("/etc/debian_version", G_FILE_TEST_EXISTS))
-		return g_strconcat("sudo apt install linux-headers-", c->kernel.release, ", or upgrade and reboot if that is gone", NULL);
-	return g_strconcat("install your distribution's headers for ", c->kernel.release, NULL);
+		return g_strconcat("sudo apt install linux-headers-", c->kernel.release, ", or upgrade and reboot if that is gone", nullptr);
+	return g_strconcat("install your distribution's headers for ", c->kernel.release, nullptr);
 }
 
 static void check_headers(struct checkup *c)
@@ -85,18 +84,18 @@ static void check_headers(struct checkup *c)
 	g_autofree char *remedy = headers_remedy(c);
 
 	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		report(c, FINE, NULL, "%s", path);
+		report(c, FINE, nullptr, "%s", path);
 	else
 		report(c, c->module_loaded ? NOTE : PROBLEM, remedy, "there is no %s to build the module against", path);
 }
 
 static bool secure_boot_is_on(void)
 {
-	g_autofree char *variable = NULL;
+	g_autofree char *variable = nullptr;
 	size_t bytes;
 
 	/* Four bytes of attributes, and then the value. */
-	return g_file_get_contents(SECURE_BOOT, &variable, &bytes, NULL) && bytes == 5 && variable[4];
+	return g_file_get_contents(SECURE_BOOT, &variable, &bytes, nullptr) && bytes == 5 && variable[4];
 }
 
 static void check_signing(struct checkup *c)
@@ -105,9 +104,9 @@ static void check_signing(struct checkup *c)
 	bool enforced = sysfs_says("/sys/module/module/parameters", "sig_enforce", "Y") || (lockdown && !strstr(lockdown, "[none]"));
 
 	if (!secure_boot_is_on() && !enforced)
-		report(c, FINE, NULL, "off, so an unsigned module loads");
+		report(c, FINE, nullptr, "off, so an unsigned module loads");
 	else if (c->module_loaded)
-		report(c, FINE, NULL, "on, and the module was accepted");
+		report(c, FINE, nullptr, "on, and the module was accepted");
 	else
 		report(c, PROBLEM, "let DKMS build and sign the module, run 'sudo mokutil --import /var/lib/dkms/mok.pub' (on Ubuntu, /var/lib/shim-signed/mok/MOK.der), reboot, and choose Enroll MOK",
 		       "%s: a module with no enrolled key fails with \"Key was rejected by service\"",
@@ -116,7 +115,7 @@ static void check_signing(struct checkup *c)
 
 static void check_module(struct checkup *c)
 {
-	g_autoptr(GError) error = NULL;
+	g_autoptr(GError) error = nullptr;
 	g_autoptr(Link) link = link_open(&error);
 	struct status status;
 
@@ -131,7 +130,7 @@ static void check_module(struct checkup *c)
 	else if (!status.name[0] || isnan(status.error_pct))
 		report(c, NOTE, "sudo kwatt calibrate", "it is loaded, with %s model", status.name[0] ? "an uncalibrated" : "no");
 	else
-		report(c, FINE, NULL, "it runs the model %s, with a held-out error of %.2f%%", status.name, status.error_pct);
+		report(c, FINE, nullptr, "it runs the model %s, with a held-out error of %.2f%%", status.name, status.error_pct);
 }
 
 static void check_pmu(struct checkup *c)
@@ -139,30 +138,29 @@ static void check_pmu(struct checkup *c)
 	bool watchdog = sysfs_says("/proc/sys/kernel", "nmi_watchdog", "1");
 	const char *remedy = watchdog ? "sudo sysctl kernel.nmi_watchdog=0" :
 					"stop what pins counters, such as perf or a guest";
-	guint slots = event_count_slots(NULL);
+	guint slots = event_count_slots(nullptr);
 	struct kwatt_event cycles;
-	int err;
 
-	event_resolve("cycles", NULL, &cycles, NULL);
-	err = event_try(&cycles, sched_getcpu());
+	(void)event_resolve("cycles", nullptr, &cycles, nullptr);
+	int err = event_try(&cycles, sched_getcpu());
 	if (err == EACCES || err == EPERM)
 		report(c, NOTE, "sudo kwatt doctor", "it cannot be probed without root");
 	else if (err)
 		report(c, NOTE, "calibrate as usual, and the model uses OS counters; in a VM, the host can pass a PMU on (QEMU: -cpu host)",
 		       "there is none");
 	else
-		report(c, slots < 2 ? NOTE : FINE, slots < 2 ? remedy : NULL, "%u of its slots are free%s", slots,
+		report(c, slots < 2 ? NOTE : FINE, slots < 2 ? remedy : nullptr, "%u of its slots are free%s", slots,
 		       watchdog ? ", and the NMI watchdog holds one" : "");
 }
 
 static void check_cpufreq(struct checkup *c)
 {
 	g_auto(GStrv) policies = sysfs_glob(CPUS "/cpufreq/policy*");
-	g_autofree char *driver = policies[0] ? sysfs_read(policies[0], "scaling_driver") : NULL;
+	g_autofree char *driver = policies[0] ? sysfs_read(policies[0], "scaling_driver") : nullptr;
 	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
 
 	if (driver && grid_khz->len)
-		report(c, FINE, NULL, "%s, from %u to %u MHz", driver, g_array_index(grid_khz, guint32, 0) / 1000,
+		report(c, FINE, nullptr, "%s, from %u to %u MHz", driver, g_array_index(grid_khz, guint32, 0) / 1000,
 		       g_array_index(grid_khz, guint32, grid_khz->len - 1) / 1000);
 	else
 		report(c, NOTE, "in a VM, nothing; else let the OS control P-states in the firmware's settings",
@@ -180,7 +178,7 @@ static void check_meters(struct checkup *c)
 		if (!strcmp(meter->name, "ipmi") && !ipmitool)
 			report(c, NOTE, "install ipmitool", "there is a BMC, and nothing to read it with");
 		else
-			report(c, FINE, NULL, "%s, for %s power", meter->name, meter->scope);
+			report(c, FINE, nullptr, "%s, for %s power", meter->name, meter->scope);
 	}
 	if (!meters->len)
 		report(c, NOTE, "on a server, sudo modprobe -a acpi_power_meter ipmi_devintf; on a laptop, unplug it; or use --meter 'cmd:COMMAND' or --meter manual",
@@ -192,7 +190,7 @@ static void check_loads(struct checkup *c)
 	g_autofree char *program = g_find_program_in_path(LOAD_PROGRAM);
 
 	if (program)
-		report(c, FINE, NULL, "%s", program);
+		report(c, FINE, nullptr, "%s", program);
 	else
 		report(c, NOTE, "install " LOAD_PROGRAM ", or give calibrate your own workload", LOAD_PROGRAM " is missing");
 }
@@ -206,10 +204,10 @@ static void check_permissions(struct checkup *c)
 	else if (map && !g_str_has_suffix(map, " 4294967295"))
 		report(c, PROBLEM, "run kwatt on the host", "root only in a user namespace");
 	else
-		report(c, FINE, NULL, "root");
+		report(c, FINE, nullptr, "root");
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	static const struct {
 		const char *subject;
@@ -220,7 +218,7 @@ static bool run(char **operands, int count, GError **error)
 		{ "loads", check_loads }, { "permissions", check_permissions },
 	};
 	struct checkup c = { .module_loaded = g_file_test("/sys/module/kwatt", G_FILE_TEST_EXISTS), .findings = json_array() };
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 
 	uname(&c.kernel);
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
@@ -228,7 +226,7 @@ static bool run(char **operands, int count, GError **error)
 		checks[i].run(&c);
 	}
 	for (size_t i = 0; i < json_array_size(c.findings); i++) {
-		const char *subject, *verdict, *finding = "?", *remedy = NULL;
+		const char *subject, *verdict, *finding = "?", *remedy = nullptr;
 		json_t *row = json_array_get(c.findings, i);
 
 		json_unpack(row, "{s:s s:s s:s}", "check", &subject, "verdict", &verdict, "finding", &finding);
@@ -237,10 +235,17 @@ static bool run(char **operands, int count, GError **error)
 		if (remedy)
 			g_string_append_printf(text, "\n%22s remedy: %s", "", remedy);
 	}
-	cmd_show(c.findings, NULL, text->str);
+	cmd_show(c.findings, nullptr, text->str);
 	return !c.problems || fail(error, "%u problem%s", c.problems, c.problems == 1 ? "" : "s");
 }
 
 const struct command doctor_command = {
-	"doctor", "", "Check what kwatt needs on this machine, and say how to get what is missing", { options }, 0, 0, run, NULL
+	.name = "doctor",
+	.operands = "",
+	.summary = "Check what kwatt needs on this machine, and say how to get what is missing",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

@@ -9,15 +9,15 @@ static char *output_path;
 
 static const GOptionEntry options[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to a file", "MODEL" },
-	{ 0 }
+	{}
 };
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
 	struct kwatt_tables tables;
-	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, error) : NULL;
-	g_autoptr(Model) model = image ? model_from_image(&tables) : NULL;
+	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, error) : nullptr;
+	g_autoptr(Model) model = image ? model_from_image(&tables) : nullptr;
 
 	if (!model)
 		return false;
@@ -27,5 +27,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command dump_command = {
-	"dump", "", "Read the running model back from the kernel, as JSON", { options }, 0, 0, run, NULL
+	.name = "dump",
+	.operands = "",
+	.summary = "Read the running model back from the kernel, as JSON",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

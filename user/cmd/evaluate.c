@@ -43,13 +43,13 @@ static bool show(const struct model *model, const struct trace *trace, struct dy
 
 static bool run(char **operands, int count, GError **error)
 {
-	g_autoptr(Model) model = judging_start(operands, count, error) ? model_read(operands[0], error) : NULL;
-	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : NULL;
+	g_autoptr(Model) model = judging_start(operands, count, error) ? model_read(operands[0], error) : nullptr;
+	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : nullptr;
 	g_autoptr(GArray) outcomes = outcomes_new();
 	struct dynamic_range range;
 
 	if (!trace || !judging_range(trace, &range, error) ||
-	    !outcomes_add(outcomes, model, trace, (struct window_set){ NULL, trace->nr_windows }, error))
+	    !outcomes_add(outcomes, model, trace, (struct window_set){ nullptr, trace->nr_windows }, error))
 		return false;
 	if (!outcomes->len)
 		return fail(error, "%s: no window has both watts and the model's features", operands[1]);
@@ -57,6 +57,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command evaluate_command = {
-	"evaluate", "MODEL TRACE...", "Measure a model's error against a trace's watts",
-	{ judging_entries, reading_entries }, 2, G_MAXINT, run, NULL
+	.name = "evaluate",
+	.operands = "MODEL TRACE...",
+	.summary = "Measure a model's error against a trace's watts",
+	.options = { judging_entries, reading_entries },
+	.fewest_operands = 2,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = nullptr,
 };

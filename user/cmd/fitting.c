@@ -13,11 +13,11 @@ const GOptionEntry fitting_entries[] = {
 	{ "workload", 0, 0, G_OPTION_ARG_FILENAME, &workload, "Use only this workload's rows", "NAME" },
 	{ "max-counters", 0, 0, G_OPTION_ARG_INT, &most_counters, "Use the best N hardware events (default: all, or one less than a recorded PMU has)", "N" },
 	{ "clusters", 0, 0, G_OPTION_ARG_INT, &fitting.clusters, "cwspm: in each P-state (default: by the elbow)", "K" },
-	{ "linear-disk", 0, 0, G_OPTION_ARG_NONE, &fitting.linear_disk, "Piga: watts_disk is a line in the disk_* features", NULL },
+	{ "linear-disk", 0, 0, G_OPTION_ARG_NONE, &fitting.linear_disk, "Piga: watts_disk is a line in the disk_* features", nullptr },
 	{ "terms", 0, 0, G_OPTION_ARG_INT, &fitting.most_terms, "MARS: the most before pruning (default: twice the features, from 21)", "N" },
-	{ "previous-frequency", 0, 0, G_OPTION_ARG_NONE, &fitting.previous_frequency, "Add the last window's frequency as a feature", NULL },
+	{ "previous-frequency", 0, 0, G_OPTION_ARG_NONE, &fitting.previous_frequency, "Add the last window's frequency as a feature", nullptr },
 	{ "seed", 0, 0, G_OPTION_ARG_INT, &fitting.seed, "For random choices (default 1)", "N" },
-	{ 0 }
+	{}
 };
 
 char *fitting_describe(void)
@@ -55,15 +55,14 @@ static int counters_that_fit(const struct trace *trace)
 /* Also sets how training chooses among the features. @feature_set may be NULL for all. */
 struct dataset *fitting_dataset(const struct trace *trace, const char *feature_set, GError **error)
 {
-	g_auto(GStrv) names = NULL;
-	struct dataset *dataset;
+	g_auto(GStrv) names = nullptr;
 
 	fitting.most_counters = most_counters < G_MAXINT ? most_counters : counters_that_fit(trace);
 	fitting.select = !g_strcmp0(feature_set, "selected");
 	fitting.frugal = !g_strcmp0(feature_set, "useful");
 	if (feature_set && !fitting.select && !fitting.frugal && strcmp(feature_set, "all"))
 		names = g_strsplit(feature_set, ",", -1);
-	dataset = dataset_new(trace, names, workload, error);
+	struct dataset *dataset = dataset_new(trace, names, workload, error);
 	for (; dataset && notes_shown < dataset->notes->len; notes_shown++)
 		cmd_note("%s", (char *)dataset->notes->pdata[notes_shown]);
 	return dataset;

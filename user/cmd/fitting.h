@@ -9,7 +9,9 @@
 extern const GOptionEntry fitting_entries[];
 extern struct fit_options fitting;
 
+[[nodiscard]]
 bool fitting_check(GError **error);
+[[nodiscard]]
 struct dataset *fitting_dataset(const struct trace *trace, const char *feature_set, GError **error);
 char *fitting_describe(void);
 

@@ -9,7 +9,7 @@
 #include "cmd/follow.h"
 
 /* Any meter must notice this change in utilisation. */
-#define NOTICEABLE_PCT	40
+constexpr int NOTICEABLE_PCT = 40;
 
 GPtrArray *follow_new_kept(void)
 {
@@ -26,10 +26,9 @@ static void read_meter(const struct follower *f, struct window *window)
 static bool take_first(struct follower *f, GError **error)
 {
 	struct window *window = g_queue_pop_head(&f->waiting);
-	bool ok;
 
 	read_meter(f, window);
-	ok = !f->take || f->take(window, f->data, error);
+	bool ok = !f->take || f->take(window, f->data, error);
 	if (f->kept) {
 		g_ptr_array_add(f->kept, window);
 		return ok;
@@ -79,7 +78,7 @@ static bool check_meter_moves(struct follower *f, const struct window *window, G
 /* Returns once a window has ended, or a signal has come. */
 bool follow_one_window(struct follower *f, GError **error)
 {
-	struct window *window = NULL;
+	struct window *window = nullptr;
 
 	while (!window && !cmd_interrupted) {
 		if (!stream_wait(f->stream, f->meter ? f->meter->poll_ms : KWATT_MAX_WINDOW_MS, &window, error))
@@ -127,7 +126,7 @@ bool follow_command(struct follower *f, char **command, double duration_s, bool 
 
 	cmd_catch_signals();
 	/* The command's output must not land in a trace or a report. */
-	if (command[0] && !g_spawn_async_with_fds(NULL, command, NULL, flags, NULL, NULL, &child, -1,
+	if (command[0] && !g_spawn_async_with_fds(nullptr, command, nullptr, flags, nullptr, nullptr, &child, -1,
 						  owns_stdout ? STDERR_FILENO : -1, -1, error))
 		return false;
 	while (ok && !ended && !cmd_interrupted && !(duration_s && f->followed_s >= duration_s)) {
@@ -138,7 +137,7 @@ bool follow_command(struct follower *f, char **command, double duration_s, bool 
 	}
 	if (child && !ended) {
 		kill(child, SIGTERM);
-		waitpid(child, NULL, 0);
+		waitpid(child, nullptr, 0);
 	}
 	if (!ok || !follow_finish(f, error))
 		return false;

@@ -25,8 +25,11 @@ typedef struct follower {
 } Follower;
 
 GPtrArray *follow_new_kept(void);
+[[nodiscard]]
 bool follow_one_window(struct follower *f, GError **error);
+[[nodiscard]]
 bool follow_command(struct follower *f, char **command, double duration_s, bool owns_stdout, GError **error);
+[[nodiscard]]
 bool follow_finish(struct follower *f, GError **error);
 bool follow_find_lag(struct follower *f);
 void follow_clear(struct follower *f);

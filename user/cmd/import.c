@@ -17,8 +17,8 @@ static const GOptionEntry options[] = {
 	{ "fields", 0, 0, G_OPTION_ARG_FILENAME, &facts.fields, "The header, for a log that has none", "NAME;..." },
 	{ "interval", 0, 0, G_OPTION_ARG_DOUBLE, &facts.interval_s, "The time between readings, for a log that has no times", "SECONDS" },
 	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &facts.target, "The column or sensor with the machine's power", "NAME" },
-	{ "all-columns", 0, 0, G_OPTION_ARG_NONE, &facts.all_columns, "Keep what the module cannot count, too", NULL },
-	{ 0 }
+	{ "all-columns", 0, 0, G_OPTION_ARG_NONE, &facts.all_columns, "Keep what the module cannot count, too", nullptr },
+	{}
 };
 
 static char *describe(void)
@@ -30,8 +30,8 @@ static char *describe(void)
 static bool set_offset(GPtrArray *logs, const char *option, GError **error)
 {
 	const char *equals = strrchr(option, '=');
-	g_autofree char *path = equals ? g_strndup(option, equals - option) : NULL;
-	char *end = NULL;
+	g_autofree char *path = equals ? g_strndup(option, equals - option) : nullptr;
+	char *end = nullptr;
 	double seconds = equals ? g_ascii_strtod(equals + 1, &end) : NAN;
 
 	for (guint i = 0; isfinite(seconds) && end > equals + 1 && !*end && i < logs->len; i++) {
@@ -55,7 +55,7 @@ static bool run(char **paths, int count, GError **error)
 {
 	g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func(log_free);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *text = NULL;
+	g_autofree char *text = nullptr;
 
 	if (!(facts.interval_s >= 0))
 		return fail(error, "--interval must be positive");
@@ -74,11 +74,18 @@ static bool run(char **paths, int count, GError **error)
 		if (!set_offset(logs, *option, error))
 			return false;
 	}
-	text = logs_align(logs, notes, error) ? logs_join(logs, workload, notes, error) : NULL;
+	text = logs_align(logs, notes, error) ? logs_join(logs, workload, notes, error) : nullptr;
 	show_notes(notes);
 	return text && output_replace(output_path ?: "-", text, error);
 }
 
 const struct command import_command = {
-	"import", "LOG...", "Turn other tools' logs into a trace", { options }, 1, G_MAXINT, run, describe
+	.name = "import",
+	.operands = "LOG...",
+	.summary = "Turn other tools' logs into a trace",
+	.options = { options },
+	.fewest_operands = 1,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = describe,
 };

@@ -10,10 +10,10 @@ static char *report_path;
 static double idle_watts = NAN;
 
 const GOptionEntry judging_entries[] = {
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
 	{ "report", 0, 0, G_OPTION_ARG_FILENAME, &report_path, "Also write a page with plots", "FILE.html" },
 	{ "idle-watts", 0, 0, G_OPTION_ARG_DOUBLE, &idle_watts, "For DRE (default: the workload 'idle', or else the minimum)", "W" },
-	{ 0 }
+	{}
 };
 
 bool judging_start(char *const *inputs, int count, GError **error)
@@ -37,13 +37,12 @@ bool judging_show(json_t *result, struct page page, GError **error)
 	g_autofree char *summary = g_strdup_printf("%s DRE is RMSE over the range from %.4g W (%s) to %.4g W.",
 						   page.summary, page.range.idle_watts, page.range.idle_source,
 						   page.range.max_watts);
-	bool ok;
 
 	json_object_update_new(result, json_pack("{s:o s:s s:o}", "idle_watts", json_number(page.range.idle_watts),
 						 "idle_source", page.range.idle_source,
 						 "max_watts", json_number(page.range.max_watts)));
 	page.summary = summary;
-	ok = !report_path || page_write(&page, report_path, error);
+	bool ok = !report_path || page_write(&page, report_path, error);
 	cmd_show(result, page.tables, summary);
 	return ok;
 }

@@ -11,19 +11,19 @@ static int window_ms;
 static char **event_options;
 
 static const GOptionEntry options[] = {
-	{ "default", 0, 0, G_OPTION_ARG_NONE, &use_default, "Load an uncalibrated utilisation model", NULL },
+	{ "default", 0, 0, G_OPTION_ARG_NONE, &use_default, "Load an uncalibrated utilisation model", nullptr },
 	{ "idle-watts", 0, 0, G_OPTION_ARG_DOUBLE, &idle_watts, "For --default: the power when idle", "W" },
 	{ "max-watts", 0, 0, G_OPTION_ARG_DOUBLE, &max_watts, "For --default: the power under full load", "W" },
 	{ "event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &event_options, "Count SPEC for the feature NAME", "NAME=SPEC" },
 	{ "window", 0, 0, G_OPTION_ARG_INT, &window_ms, "Override the model's window (20 to 1000)", "MS" },
-	{ "force", 0, 0, G_OPTION_ARG_NONE, &force, "Load a model from other hardware, as uncalibrated", NULL },
-	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it as " SAVED_MODEL ", for the next boot", NULL },
-	{ 0 }
+	{ "force", 0, 0, G_OPTION_ARG_NONE, &force, "Load a model from other hardware, as uncalibrated", nullptr },
+	{ "save", 0, 0, G_OPTION_ARG_NONE, &save, "Also keep it as " SAVED_MODEL ", for the next boot", nullptr },
+	{}
 };
 
 static bool run(char **operands, int count, GError **error)
 {
-	g_autoptr(Model) model = NULL;
+	g_autoptr(Model) model = nullptr;
 
 	if (count == !!use_default) {
 		cmd_exit_status = 2;
@@ -42,5 +42,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command load_command = {
-	"load", "MODEL | --default", "Make the kernel run a model", { options }, 0, 1, run, NULL
+	.name = "load",
+	.operands = "MODEL | --default",
+	.summary = "Make the kernel run a model",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 1,
+	.run = run,
+	.describe = nullptr,
 };

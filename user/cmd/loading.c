@@ -14,7 +14,7 @@
 bool loading_name_events(struct model *model, char **event_options, bool strict, GError **error)
 {
 	for (char **option = event_options; option && *option; option++) {
-		g_autofree char *name = NULL;
+		g_autofree char *name = nullptr;
 		const char *spec;
 		bool used = false;
 
@@ -43,7 +43,7 @@ static GBytes *make_image(struct model *model, GError **error)
 
 	for_each_item(feature, feature, model->features) {
 		if (!event_resolve(feature->name, feature->event, event++, error))
-			return NULL;
+			return nullptr;
 	}
 	return model_quantise(model, events, error);
 }
@@ -61,7 +61,7 @@ bool loading_check_hardware(struct model *model, bool force, GError **error)
 bool loading_run(struct model *model, GError **error)
 {
 	g_autoptr(GBytes) image = make_image(model, error);
-	g_autoptr(Link) link = image ? link_open(error) : NULL;
+	g_autoptr(Link) link = image ? link_open(error) : nullptr;
 
 	if (!link || !control_load(link, image, error))
 		return false;

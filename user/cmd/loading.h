@@ -5,8 +5,11 @@
 #include "cmd/cmd.h"
 #include "model/model.h"
 
+[[nodiscard]]
 bool loading_name_events(struct model *model, char **event_options, bool strict, GError **error);
+[[nodiscard]]
 bool loading_check_hardware(struct model *model, bool force, GError **error);
+[[nodiscard]]
 bool loading_run(struct model *model, GError **error);
 
 #endif /* KWATT_LOADING_H */

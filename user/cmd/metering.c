@@ -7,7 +7,7 @@
 
 #include "cmd/metering.h"
 
-#define MOST_GIVEN_LAG_S 60
+constexpr int MOST_GIVEN_LAG_S = 60;
 
 char *metering_choice;
 double metering_lag_s = NAN;
@@ -18,14 +18,14 @@ const GOptionEntry metering_entries[] = {
 	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &metering_choice, "An hwmon chip or file, rapl, psys, battery, ipmi, cmd:COMMAND, a pipe, or manual (default: the best that is found)", "METER" },
 	{ "scope", 0, 0, G_OPTION_ARG_STRING, &scope, "What the meter covers (default: by its kind)", "wall|package" },
 	{ "lag", 0, 0, G_OPTION_ARG_DOUBLE, &metering_lag_s, "How late the meter is (default: measured)", "SECONDS" },
-	{ 0 }
+	{}
 };
 
 /* A load must not keep us from the meter. Children do not inherit this, and without privilege it does nothing. */
 static void stay_punctual(void)
 {
 	if (sched_getscheduler(0) == SCHED_OTHER && !getpriority(PRIO_PROCESS, 0) &&
-	    !sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 }))
+	    !sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){}))
 		setpriority(PRIO_PROCESS, 0, -10);
 }
 

@@ -10,6 +10,7 @@ extern const GOptionEntry metering_entries[];
 extern char *metering_choice;
 extern double metering_lag_s;	/* NaN to find it */
 
+[[nodiscard]]
 bool metering_start(struct follower *f, GError **error);
 bool metering_remove_lag(struct follower *f);
 void metering_report(const struct meter *meter);

@@ -12,8 +12,8 @@ static gboolean skip_cgroups;
 
 static const GOptionEntry options[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Replace this file, such as kwatt.prom in node_exporter's textfile directory", "FILE" },
-	{ "no-cgroups", 0, 0, G_OPTION_ARG_NONE, &skip_cgroups, "Leave out each cgroup's energy, and leave attribution as it is", NULL },
-	{ 0 }
+	{ "no-cgroups", 0, 0, G_OPTION_ARG_NONE, &skip_cgroups, "Leave out each cgroup's energy, and leave attribution as it is", nullptr },
+	{}
 };
 
 static char *describe(void)
@@ -48,7 +48,7 @@ static void metric(GString *text, const char *name, double value, const char *he
 	if (isnan(value))
 		return;
 	declare(text, name, help);
-	sample(text, name, NULL, value);
+	sample(text, name, nullptr, value);
 }
 
 static void add_model(GString *text, const struct status *s)
@@ -58,7 +58,7 @@ static void add_model(GString *text, const struct status *s)
 		return;
 	declare(text, "model_info", "The running model.");
 	sample(text, "model_info", (const char *[]){ "name", s->name, "origin", s->origin, "hardware", s->hardware,
-						     "meter_scope", s->meter_scope, NULL }, 1);
+						     "meter_scope", s->meter_scope, nullptr }, 1);
 	metric(text, "model_calibrated", !isnan(s->error_pct), "Whether the model's error was measured on this hardware.");
 	metric(text, "model_error_ratio", s->error_pct / 100, "The model's mean error on held-out workloads.");
 	metric(text, "out_of_range_ratio", s->out_of_range_pct / 100, "Share of the time since the load with an input outside the trained range.");
@@ -69,7 +69,7 @@ static void add_cap(GString *text, const struct cap_status *cap)
 {
 	declare(text, "cap_state", "1 for the state that the cap is in.");
 	for (guint state = 0; state < G_N_ELEMENTS(cap_state_names); state++)
-		sample(text, "cap_state", (const char *[]){ "state", cap_state_names[state], NULL }, cap->state == state);
+		sample(text, "cap_state", (const char *[]){ "state", cap_state_names[state], nullptr }, cap->state == state);
 	metric(text, "cap_watts", cap->watts ?: NAN, "The cap.");
 	metric(text, "cap_guard_ratio", cap->watts ? cap->guard_pct / 100 : NAN, "How far under the cap the governor aims.");
 	metric(text, "cap_limit_hertz", (cap->limit_mhz ?: NAN) * 1e6, "The frequency ceiling in force.");
@@ -89,7 +89,7 @@ static void add_to(GTree *sums, const char *path, double joules)
 	*sum += joules;
 }
 
-static int by_path(const void *a, const void *b, void *unused)
+static int by_path(const void *a, const void *b, void *)
 {
 	return strcmp(a, b);
 }
@@ -97,7 +97,7 @@ static int by_path(const void *a, const void *b, void *unused)
 /* Paths that were cut to the same text must be one series. */
 static void add_cgroups(GString *text, const struct accounts *accounts, bool whole_tree, const char *name, const char *help)
 {
-	g_autoptr(GTree) sums = g_tree_new_full(by_path, NULL, g_free, g_free);
+	g_autoptr(GTree) sums = g_tree_new_full(by_path, nullptr, g_free, g_free);
 
 	for (guint i = 0; i < accounts->cgroups->len; i++) {
 		const struct account *account = &g_array_index(accounts->cgroups, struct account, i);
@@ -109,7 +109,7 @@ static void add_cgroups(GString *text, const struct accounts *accounts, bool who
 	}
 	declare(text, name, help);
 	for (GTreeNode *node = g_tree_node_first(sums); node; node = g_tree_node_next(node))
-		sample(text, name, (const char *[]){ "cgroup", g_tree_node_key(node), NULL }, *(double *)g_tree_node_value(node));
+		sample(text, name, (const char *[]){ "cgroup", g_tree_node_key(node), nullptr }, *(double *)g_tree_node_value(node));
 }
 
 static void add_accounts(GString *text, const struct accounts *accounts)
@@ -122,11 +122,11 @@ static void add_accounts(GString *text, const struct accounts *accounts)
 	add_cgroups(text, accounts, true, "cgroup_tree_energy_joules_total", "The same with all its descendants', which never jumps.");
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autoptr(Accounts) accounts = NULL;
+	g_autoptr(GString) text = g_string_new(nullptr);
+	g_autoptr(Accounts) accounts = nullptr;
 	struct status status;
 
 	if (!link || !control_status(link, &status, error))
@@ -140,7 +140,7 @@ static bool run(char **operands, int count, GError **error)
 			fputs("1", attribution);
 			fclose(attribution);
 		}
-		accounts = accounts_read(link, NULL);
+		accounts = accounts_read(link, nullptr);
 	}
 	if (accounts)
 		add_accounts(text, accounts);
@@ -148,5 +148,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command metrics_command = {
-	"metrics", "", "Print model quality, cap state and cgroup energy for Prometheus", { options }, 0, 0, run, describe
+	.name = "metrics",
+	.operands = "",
+	.summary = "Print model quality, cap state and cgroup energy for Prometheus",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = describe,
 };

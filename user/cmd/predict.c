@@ -36,11 +36,11 @@ static void print_prediction(const struct prediction *prediction)
 static bool run(char **operands, int count, GError **error)
 {
 	g_autoptr(Model) model = model_read(operands[0], error);
-	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : NULL;
-	g_autofree struct prediction *predictions = NULL;
+	g_autoptr(Trace) trace = model ? reading_trace(operands + 1, count - 1, error) : nullptr;
+	g_autofree struct prediction *predictions = nullptr;
 	size_t unknown = 0, first_unknown = 0;
 
-	predictions = trace ? predict(model, trace, NULL, trace->nr_windows, error) : NULL;
+	predictions = trace ? predict(model, trace, nullptr, trace->nr_windows, error) : nullptr;
 	if (!predictions)
 		return false;
 
@@ -62,6 +62,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command predict_command = {
-	"predict", "MODEL TRACE...", "Print the kernel's estimate for each row of a trace, as CSV",
-	{ reading_entries }, 2, G_MAXINT, run, NULL
+	.name = "predict",
+	.operands = "MODEL TRACE...",
+	.summary = "Print the kernel's estimate for each row of a trace, as CSV",
+	.options = { reading_entries },
+	.fewest_operands = 2,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = nullptr,
 };

@@ -9,19 +9,19 @@ static char **columns;
 const GOptionEntry reading_entries[] = {
 	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &target, "The column with the measured power", "HEADER" },
 	{ "column", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &columns, "Read a column under another name, such as freq_mhz=Clock", "NAME=HEADER" },
-	{ 0 }
+	{}
 };
 
 /* Both options, as NAME=HEADER. */
 GStrv reading_renames(GError **error)
 {
 	g_autoptr(GStrvBuilder) renames = g_strv_builder_new();
-	g_autofree char *watts = target ? g_strconcat("watts=", target, NULL) : NULL;
+	g_autofree char *watts = target ? g_strconcat("watts=", target, nullptr) : nullptr;
 
 	for (char **column = columns; column && *column; column++) {
 		if (!g_regex_match_simple("^[^=]+=.", *column, 0, 0)) {
 			fail(error, "--column '%s' is not NAME=HEADER", *column);
-			return NULL;
+			return nullptr;
 		}
 		g_strv_builder_add(renames, *column);
 	}
@@ -33,7 +33,7 @@ GStrv reading_renames(GError **error)
 struct trace *reading_trace(char *const *paths, size_t nr_paths, GError **error)
 {
 	g_auto(GStrv) renames = reading_renames(error);
-	struct trace *trace = renames ? trace_read(paths, nr_paths, renames, error) : NULL;
+	struct trace *trace = renames ? trace_read(paths, nr_paths, renames, error) : nullptr;
 
 	for (guint i = 0; trace && i < trace->notes->len; i++)
 		cmd_note("%s", (char *)trace->notes->pdata[i]);

@@ -10,8 +10,8 @@ static const GOptionEntry options[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to a file", "TRACE" },
 	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long", "SECONDS" },
 	{ "workload", 0, 0, G_OPTION_ARG_FILENAME, &workload, "Label the rows, so that training can hold them out", "NAME" },
-	{ "os-counters", 0, 0, G_OPTION_ARG_NONE, &counting_os, "Count CPU time, memory, disks and the network too", NULL },
-	{ 0 }
+	{ "os-counters", 0, 0, G_OPTION_ARG_NONE, &counting_os, "Count CPU time, memory, disks and the network too", nullptr },
+	{}
 };
 
 static char *describe(void)
@@ -33,24 +33,23 @@ static bool start_meter(struct follower *f, struct trace_writer *writer, GError 
 	return true;
 }
 
-static bool run(char **command, int count, GError **error)
+static bool run(char **command, int, GError **error)
 {
 	g_auto(TraceWriter) writer = { .path = output_path ?: "-" };
 	g_auto(Follower) f = { .workload = workload, .take = trace_writer_add, .data = &writer };
-	bool ok;
 
 	if (duration_s < 0)
 		return fail(error, "--duration must be positive");
-	f.stream = start_meter(&f, &writer, error) ? counting_start(&writer, error) : NULL;
+	f.stream = start_meter(&f, &writer, error) ? counting_start(&writer, error) : nullptr;
 	if (!f.stream || !trace_writer_open(&writer, error))
 		return false;
 	/* The lag shows only at the end, and a stream cannot be written again. */
-	f.kept = writer.partial_path && f.meter ? follow_new_kept() : NULL;
+	f.kept = writer.partial_path && f.meter ? follow_new_kept() : nullptr;
 
-	ok = follow_command(&f, command, duration_s, !output_path || !strcmp(output_path, "-"), error);
-	if (f.kept && metering_remove_lag(&f) && !trace_writer_rewrite(&writer, f.kept, ok ? error : NULL))
+	bool ok = follow_command(&f, command, duration_s, !output_path || !strcmp(output_path, "-"), error);
+	if (f.kept && metering_remove_lag(&f) && !trace_writer_rewrite(&writer, f.kept, ok ? error : nullptr))
 		return false;
-	if (!trace_writer_close(&writer, ok ? error : NULL))
+	if (!trace_writer_close(&writer, ok ? error : nullptr))
 		return false;
 	if (f.meter)
 		metering_report(f.meter);
@@ -60,6 +59,12 @@ static bool run(char **command, int count, GError **error)
 }
 
 const struct command record_command = {
-	"record", "[-- COMMAND...]", "Record counters beside a meter, as a trace to train on",
-	{ options, metering_entries, counting_entries }, 0, G_MAXINT, run, describe
+	.name = "record",
+	.operands = "[-- COMMAND...]",
+	.summary = "Record counters beside a meter, as a trace to train on",
+	.options = { options, metering_entries, counting_entries },
+	.fewest_operands = 0,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = describe,
 };

@@ -12,11 +12,11 @@ static char *describe(void)
 			"saved model it loads the uncalibrated default. kwatt.service runs this at boot.\n");
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	bool is_saved = !access(SAVED_MODEL, F_OK) || errno != ENOENT;
 	g_autoptr(Model) model = is_saved ? model_read(SAVED_MODEL, error) : model_default(NAN, NAN, error);
-	g_autoptr(Link) link = model ? link_open(error) : NULL;
+	g_autoptr(Link) link = model ? link_open(error) : nullptr;
 	struct cap_request cap;
 	struct status status;
 
@@ -28,9 +28,18 @@ static bool run(char **operands, int count, GError **error)
 		return false;
 	if (cap.watts && !control_cap(link, &cap, error))
 		return fail_in(error, "the saved cap of %g W is not set: ", cap.watts);
-	if (cap.watts && control_status(link, &status, NULL))
+	if (cap.watts && control_status(link, &status, nullptr))
 		cap_print(&status.cap);
 	return true;
 }
 
-const struct command restore_command = { "restore", "", "Load the saved model and cap", { NULL }, 0, 0, run, describe };
+const struct command restore_command = {
+	.name = "restore",
+	.operands = "",
+	.summary = "Load the saved model and cap",
+	.options = { nullptr },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = describe,
+};

@@ -12,19 +12,19 @@
 #include "output.h"
 #include "sysfs.h"
 
-#define FINE_POLL_NS	500000000
-#define COARSE_POLL_NS	50000000
+constexpr int FINE_POLL_NS = 500000000;
+constexpr int COARSE_POLL_NS = 50000000;
 /* A shorter stretch says little about a peak. */
-#define LEAST_PEAK_S	0.1
+constexpr double LEAST_PEAK_S = 0.1;
 /* hwmon is refreshed once a second unless root has slowed it. */
-#define MOST_WAIT_S	3
+constexpr int MOST_WAIT_S = 3;
 
 static char *output_path;
 
 static const GOptionEntry options[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write the figures here, not to standard error", "FILE" },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 struct usage {
@@ -53,8 +53,8 @@ static void add_usage(struct usage *usage, double joules, double seconds)
 
 static void sample_accounts(struct tracker *t)
 {
-	struct accounts *now = accounts_read(t->link, NULL);
-	g_autoptr(Accounts) growth = now ? accounts_since(now, t->accounts) : NULL;
+	struct accounts *now = accounts_read(t->link, nullptr);
+	g_autoptr(Accounts) growth = now ? accounts_since(now, t->accounts) : nullptr;
 	double joules = 0;
 
 	t->lost |= !now;
@@ -100,7 +100,7 @@ static void finish_hwmon(struct tracker *t, double start_s)
 
 static bool start_tracking(struct tracker *t, GError **error)
 {
-	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GError) refusal = nullptr;
 
 	if (!accounts_update(t->link, &refusal)) {
 		t->hwmon_joules = NAN;
@@ -110,7 +110,7 @@ static bool start_tracking(struct tracker *t, GError **error)
 	t->scope = scope_new(&refusal);
 	if (!t->scope)
 		cmd_note("only the machine's figures can be had: %s", refusal->message);
-	t->accounts = accounts_update(t->link, error) ? accounts_read(t->link, error) : NULL;
+	t->accounts = accounts_update(t->link, error) ? accounts_read(t->link, error) : nullptr;
 	return t->accounts;
 }
 
@@ -120,7 +120,7 @@ static void prepare_child(void *data)
 
 	if (t->scope && write(t->scope->procs, "0", 1) != 1)
 		dprintf(STDERR_FILENO, "kwatt: the command cannot join its cgroup, so its own figures are 0\n");
-	sigprocmask(SIG_SETMASK, &t->old_mask, NULL);
+	sigprocmask(SIG_SETMASK, &t->old_mask, nullptr);
 }
 
 /* A signal from the terminal has reached the command by itself. */
@@ -148,7 +148,6 @@ static bool track(struct tracker *t, char **command, GError **error)
 	static const int numbers[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 	GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN |
 			    G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-	double start_s;
 	GPid child;
 
 	sigemptyset(&t->signals);
@@ -158,15 +157,15 @@ static bool track(struct tracker *t, char **command, GError **error)
 	sigprocmask(SIG_BLOCK, &t->signals, &t->old_mask);
 	if (!start_tracking(t, error))
 		return false;
-	start_s = monotonic_s();
-	if (!g_spawn_async(NULL, command, NULL, flags, prepare_child, t, &child, error)) {
+	double start_s = monotonic_s();
+	if (!g_spawn_async(nullptr, command, nullptr, flags, prepare_child, t, &child, error)) {
 		cmd_exit_status = (*error)->code == G_SPAWN_ERROR_NOENT ? 127 : 126;
 		return false;
 	}
 	cmd_exit_status = wait_for(t, child);
 	if (!t->accounts)
 		finish_hwmon(t, start_s);
-	else if (accounts_update(t->link, NULL))
+	else if (accounts_update(t->link, nullptr))
 		sample_accounts(t);
 	return !(t->lost || isnan(t->machine.joules)) || fail(error, "the reading was lost while the command ran");
 }
@@ -182,7 +181,7 @@ static json_t *add_usage_line(GString *text, const char *title, struct usage usa
 
 static bool report(const struct tracker *t, bool uncalibrated, GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	json_t *machine = add_usage_line(text, "machine", t->machine, t->seconds, t->accounts ? "" : "  (by hwmon's 1 s means)");
 	json_t *command = t->scope ? add_usage_line(text, "command", t->command, t->seconds, "  (above idle)") : json_null();
 	g_autofree char *json = json_to_text(json_pack("{s:o s:o s:o s:b s:i}", "seconds", json_figure(t->seconds), "machine", machine,
@@ -195,19 +194,18 @@ static bool report(const struct tracker *t, bool uncalibrated, GError **error)
 	return true;
 }
 
-static bool run(char **command, int count, GError **error)
+static bool run(char **command, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
 	g_autoptr(GArray) series = series_new();
 	struct tracker t = { .link = link, .series = series };
 	struct status status;
-	bool ok;
 
 	if (!link || !control_status(link, &status, error))
 		return false;
 	if (status.no_data[0])
 		return fail(error, "no reading: %s", status.no_data);
-	ok = track(&t, command, error) && report(&t, isnan(status.error_pct), error);
+	bool ok = track(&t, command, error) && report(&t, isnan(status.error_pct), error);
 	g_clear_pointer(&t.scope, scope_free);
 	g_clear_pointer(&t.accounts, accounts_free);
 	return ok;
@@ -215,5 +213,5 @@ static bool run(char **command, int count, GError **error)
 
 const struct command run_command = {
 	"run", "[--] COMMAND...", "Run a command, and say what energy it and the machine took", { options }, 1, G_MAXINT, run,
-	NULL, true
+	nullptr, true
 };

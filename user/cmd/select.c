@@ -11,15 +11,15 @@ static gboolean general;
 static char *method_name;
 
 static const GOptionEntry options[] = {
-	{ "general", 0, 0, G_OPTION_ARG_NONE, &general, "Each trace is a cluster: find the set that serves them all", NULL },
+	{ "general", 0, 0, G_OPTION_ARG_NONE, &general, "Each trace is a cluster: find the set that serves them all", nullptr },
 	{ "method", 'm', 0, G_OPTION_ARG_STRING, &method_name, "For --general: price the set with this (default quadratic)", "NAME" },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 static char *join(const GPtrArray *names)
 {
-	GString *list = g_string_new(NULL);
+	GString *list = g_string_new(nullptr);
 
 	for (guint i = 0; i < names->len; i++)
 		g_string_append_printf(list, "%s%s", i ? "," : "", (char *)names->pdata[i]);
@@ -47,7 +47,7 @@ static GPtrArray *kept_names(const struct selection *selection)
 }
 
 /* Those that stayed come first, and then those that lasted longest. */
-static int by_fate(const void *a, const void *b, void *unused)
+static int by_fate(const void *a, const void *b, void *)
 {
 	const struct verdict *first = a, *second = b;
 
@@ -57,17 +57,16 @@ static int by_fate(const void *a, const void *b, void *unused)
 static bool select_for_one(char **paths, int count, GError **error)
 {
 	g_autoptr(Trace) trace = reading_trace(paths, count, error);
-	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, NULL, error) : NULL;
-	g_autoptr(Selection) s = dataset ? selection_new(dataset, dataset->all) : NULL;
-	g_autoptr(GPtrArray) kept = s ? kept_names(s) : NULL;
-	g_autofree char *list = s ? join(kept) : NULL;
-	g_autofree char *summary = NULL;
-	json_t *table;
+	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, nullptr, error) : nullptr;
+	g_autoptr(Selection) s = dataset ? selection_new(dataset, dataset->all) : nullptr;
+	g_autoptr(GPtrArray) kept = s ? kept_names(s) : nullptr;
+	g_autofree char *list = s ? join(kept) : nullptr;
+	g_autofree char *summary = nullptr;
 
 	if (!s)
 		return false;
-	table = json_array();
-	g_qsort_with_data(s->verdicts, s->count, sizeof(s->verdicts[0]), by_fate, NULL);
+	json_t *table = json_array();
+	g_qsort_with_data(s->verdicts, s->count, sizeof(s->verdicts[0]), by_fate, nullptr);
 	for (const struct verdict *v = s->verdicts; v < s->verdicts + s->count; v++)
 		json_array_append_new(table, json_pack("{s:s s:b s:o s:o s:s}", "feature", v->column->name,
 						       "kept", !v->step, "step", json_number(v->step ? v->step : NAN),
@@ -84,12 +83,11 @@ static bool held_out_dre(const struct dataset *cluster, const GPtrArray *names, 
 {
 	g_autoptr(GPtrArray) columns = g_ptr_array_new();
 	struct dataset narrowed = *cluster;
-	g_autoptr(GArray) outcomes = NULL;
 
 	for (guint i = 0; i < names->len; i++)
 		g_ptr_array_add(columns, trace_column(cluster->trace, names->pdata[i]));
 	narrowed.features = columns;
-	outcomes = cross_validate(&narrowed, &fitting, SPLIT_SEEN, error);
+	g_autoptr(GArray) outcomes = cross_validate(&narrowed, &fitting, SPLIT_SEEN, error);
 	if (outcomes)
 		*dre_pct = metrics_of(outcomes, cluster->trace, dynamic_range_of(cluster->trace, NAN)).dre_pct;
 	return outcomes;
@@ -120,14 +118,13 @@ static bool select_for_all(char **paths, int count, GError **error)
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)trace_free);
 	g_autoptr(GPtrArray) clusters = g_ptr_array_new_with_free_func((GDestroyNotify)dataset_free);
 	g_autoptr(GPtrArray) selections = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
-	g_autoptr(GPtrArray) names = NULL;
-	g_autofree char *summary = NULL;
-	g_autofree char *list = NULL;
+	g_autoptr(GPtrArray) names = nullptr;
+	g_autofree char *summary = nullptr;
 	json_auto_t *table = json_array();
 
 	for (int i = 0; i < count; i++) {
 		struct trace *trace = reading_trace(paths + i, 1, error);
-		struct dataset *cluster = trace ? fitting_dataset(trace, NULL, error) : NULL;
+		struct dataset *cluster = trace ? fitting_dataset(trace, nullptr, error) : nullptr;
 
 		if (trace)
 			g_ptr_array_add(traces, trace);
@@ -141,7 +138,7 @@ static bool select_for_all(char **paths, int count, GError **error)
 		if (!add_cost(table, clusters->pdata[i], selections->pdata[i], names, error))
 			return false;
 	}
-	list = join(names);
+	g_autofree char *list = join(names);
 	summary = g_strdup_printf("DRE is that of %s on held-out rows.\ngeneral: %s", fitting.method->name, list);
 	cmd_show(json_pack("{s:o s:s s:O}", "general", names_json(names), "method", fitting.method->name,
 			   "clusters", table), json_pack("[O]", table), summary);
@@ -155,6 +152,12 @@ static bool run(char **paths, int count, GError **error)
 }
 
 const struct command select_command = {
-	"select", "TRACE...", "Choose features across machines and workloads, and say why",
-	{ options, reading_entries }, 1, G_MAXINT, run, NULL
+	.name = "select",
+	.operands = "TRACE...",
+	.summary = "Choose features across machines and workloads, and say why",
+	.options = { options, reading_entries },
+	.fewest_operands = 1,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = nullptr,
 };

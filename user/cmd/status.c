@@ -7,19 +7,19 @@
 #include "report/cap.h"
 
 static const GOptionEntry options[] = {
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 static const char *or_null(const char *text)
 {
-	return text[0] ? text : NULL;
+	return text[0] ? text : nullptr;
 }
 
 static void print_json(const struct status *s)
 {
 	json_t *components = json_array(), *model = json_null();
-	g_autofree char *text = NULL;
+	g_autofree char *text = nullptr;
 
 	for (const struct channel_status *c = s->components; c < s->components + s->nr_components; c++)
 		json_array_append_new(components, json_pack("{s:s s:o s:o}", "name", c->name,
@@ -84,7 +84,7 @@ static void print_text(const struct status *s)
 		       s->tick_hook, s->frequency_source);
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
 	struct status status;
@@ -96,5 +96,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command status_command = {
-	"status", "", "Show the reading, the model behind it, and its quality", { options }, 0, 0, run, NULL
+	.name = "status",
+	.operands = "",
+	.summary = "Show the reading, the model behind it, and its quality",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

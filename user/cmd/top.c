@@ -9,9 +9,9 @@
 #include "report/frame.h"
 #include "sysfs.h"
 
-#define MOST_HISTORY	512
-#define FIRST_FRAME_S	0.2
-#define BATCH_WIDTH	80
+constexpr int MOST_HISTORY = 512;
+constexpr double FIRST_FRAME_S = 0.2;
+constexpr int BATCH_WIDTH = 80;
 
 static double interval_s = 1;
 static int most_frames;
@@ -20,9 +20,9 @@ static gboolean batch;
 static const GOptionEntry options[] = {
 	{ "interval", 'd', 0, G_OPTION_ARG_DOUBLE, &interval_s, "The time between frames (default 1)", "SECONDS" },
 	{ "frames", 'n', 0, G_OPTION_ARG_INT, &most_frames, "Stop after so many", "N" },
-	{ "batch", 'b', 0, G_OPTION_ARG_NONE, &batch, "Print one frame after another, as when not on a terminal", NULL },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print a line of JSON for each frame", NULL },
-	{ 0 }
+	{ "batch", 'b', 0, G_OPTION_ARG_NONE, &batch, "Print one frame after another, as when not on a terminal", nullptr },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print a line of JSON for each frame", nullptr },
+	{}
 };
 
 struct viewer {
@@ -42,7 +42,7 @@ static void read_cpus(struct frame *frame)
 	for (guint i = 0; i < online->len; i++) {
 		guint cpu = g_array_index(online, guint32, i);
 		g_autofree char *directory = g_strdup_printf(KWATT_SYSFS "/cpu%u", cpu);
-		struct cpu_figures now = { cpu, rint(sysfs_number(directory, "freq_khz") / 1e3), sysfs_number(directory, "energy_uj") / 1e6 };
+		struct cpu_figures now = { .cpu = cpu, .mhz = rint(sysfs_number(directory, "freq_khz") / 1e3), .joules = sysfs_number(directory, "energy_uj") / 1e6 };
 
 		while (old < before->len && g_array_index(before, struct cpu_figures, old).cpu < cpu)
 			old++;
@@ -62,13 +62,13 @@ static bool refresh_frame(struct viewer *v, GError **error)
 	g_clear_error(&v->refusal);
 	g_clear_pointer(&frame->growth, accounts_free);
 	if (accounts_update(v->link, &v->refusal) || v->refusal->code == EPERM)
-		v->accounts = accounts_read(v->link, v->refusal ? NULL : &v->refusal);
+		v->accounts = accounts_read(v->link, v->refusal ? nullptr : &v->refusal);
 	if (v->accounts && before && v->accounts->seconds > before->seconds)
 		frame->growth = accounts_since(v->accounts, before);
 	read_cpus(frame);
 	if (!control_status(v->link, &frame->status, error))
 		return false;
-	frame->why_no_cgroups = v->refusal && !v->accounts ? v->refusal->message : NULL;
+	frame->why_no_cgroups = v->refusal && !v->accounts ? v->refusal->message : nullptr;
 	frame->watts = frame->growth ? frame->growth->joules / frame->growth->seconds : frame->status.total.watts;
 	return true;
 }
@@ -85,7 +85,7 @@ static bool next_frame(struct viewer *v, GError **error)
 
 static bool print_frame(const struct frame *frame, GError **error)
 {
-	g_auto(GStrv) lines = cmd_wants_json ? NULL : frame_lines(frame, BATCH_WIDTH, G_MAXINT);
+	g_auto(GStrv) lines = cmd_wants_json ? nullptr : frame_lines(frame, BATCH_WIDTH, G_MAXINT);
 
 	if (cmd_wants_json)
 		cmd_print_json_line(frame_json(frame));
@@ -138,11 +138,11 @@ static bool show_frames(struct viewer *v, GError **error)
 	return true;
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
 	g_autoptr(GArray) history = g_array_new(false, false, sizeof(double));
-	struct viewer v = { link, { .history = history, .cpus = g_array_new(false, false, sizeof(struct cpu_figures)) } };
+	struct viewer v = { .link = link, .frame = { .history = history, .cpus = g_array_new(false, false, sizeof(struct cpu_figures)) } };
 	bool ok;
 
 	cmd_catch_signals();
@@ -150,7 +150,7 @@ static bool run(char **operands, int count, GError **error)
 		      fail(error, "--interval must be from 0.05 to 3600, and --frames positive"));
 	ok = ok && refresh_frame(&v, error);
 	batch |= cmd_wants_json || !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO);
-	if (ok && !batch && !newterm(NULL, stdout, stdin))
+	if (ok && !batch && !newterm(nullptr, stdout, stdin))
 		ok = fail(error, "the terminal's type is not known here: set TERM, or use --batch");
 	if (ok && !batch) {
 		cbreak();
@@ -168,5 +168,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command top_command = {
-	"top", "", "Show which cgroups and CPUs draw the watts; q quits", { options }, 0, 0, run, NULL
+	.name = "top",
+	.operands = "",
+	.summary = "Show which cgroups and CPUs draw the watts; q quits",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

@@ -14,9 +14,9 @@ static const GOptionEntry options[] = {
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: the trace's)", "NAME" },
 	{ "window", 0, 0, G_OPTION_ARG_INT, &job.window_ms, "The kernel's window (default: the trace's, up to 1000)", "MS" },
 	{ "cpus", 0, 0, G_OPTION_ARG_STRING_ARRAY, &job.domain_cpus, "The CPUs of a core type", "COMPONENT=LIST" },
-	{ "no-validate", 0, 0, G_OPTION_ARG_NONE, &job.skip_validation, "Measure no held-out error; the model counts as uncalibrated", NULL },
-	{ "force", 0, 0, G_OPTION_ARG_NONE, &job.accept_idle, "Train even on a machine that was idle throughout", NULL },
-	{ 0 }
+	{ "no-validate", 0, 0, G_OPTION_ARG_NONE, &job.skip_validation, "Measure no held-out error; the model counts as uncalibrated", nullptr },
+	{ "force", 0, 0, G_OPTION_ARG_NONE, &job.accept_idle, "Train even on a machine that was idle throughout", nullptr },
+	{}
 };
 
 static bool check_options(char **paths, int count, GError **error)
@@ -32,14 +32,20 @@ static bool check_options(char **paths, int count, GError **error)
 
 static bool run(char **paths, int count, GError **error)
 {
-	g_autoptr(Trace) trace = check_options(paths, count, error) ? reading_trace(paths, count, error) : NULL;
-	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, feature_set, error) : NULL;
-	g_autoptr(Model) model = dataset ? training_run(dataset, &job, error) : NULL;
+	g_autoptr(Trace) trace = check_options(paths, count, error) ? reading_trace(paths, count, error) : nullptr;
+	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, feature_set, error) : nullptr;
+	g_autoptr(Model) model = dataset ? training_run(dataset, &job, error) : nullptr;
 
 	return model;
 }
 
 const struct command train_command = {
-	"train", "TRACE... -o MODEL", "Train a model on traces of counters and measured watts",
-	{ options, fitting_entries, reading_entries }, 1, G_MAXINT, run, fitting_describe
+	.name = "train",
+	.operands = "TRACE... -o MODEL",
+	.summary = "Train a model on traces of counters and measured watts",
+	.options = { options, fitting_entries, reading_entries },
+	.fewest_operands = 1,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = fitting_describe,
 };

@@ -13,7 +13,7 @@
 static char *label_values(const struct trace *trace, enum label label)
 {
 	const GPtrArray *names = trace->labels[label].names;
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 
 	for (guint i = 1; i < names->len; i++)
 		g_string_append_printf(text, "%s%s", i > 1 ? HARDWARE_SEPARATOR : "", (char *)names->pdata[i]);
@@ -73,10 +73,8 @@ static void describe_model(struct model *model, const struct dataset *dataset, c
 static bool measure_error(const struct dataset *dataset, enum split split, double *error_pct,
 			  GError **error)
 {
-	g_autoptr(GArray) outcomes = NULL;
-
 	fitting.draft = true;
-	outcomes = cross_validate(dataset, &fitting, split, error);
+	g_autoptr(GArray) outcomes = cross_validate(dataset, &fitting, split, error);
 	if (outcomes)
 		*error_pct = outcomes_mape_pct(outcomes);
 	return outcomes;
@@ -99,7 +97,7 @@ static bool choose_method(const struct dataset *dataset, const struct method *ri
 
 static void print_summary(FILE *out, const struct model *model, const struct dataset *dataset)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	guint nr_pstates = 0, nr_regions = 0, nr_layers = 0;
 
 	for_each_item(component, component, model->components) {
@@ -131,31 +129,30 @@ static void print_summary(FILE *out, const struct model *model, const struct dat
 struct model *training_run(const struct dataset *dataset, const struct training_job *job, GError **error)
 {
 	const struct trace *trace = dataset->trace;
-	g_autoptr(GBytes) image = NULL;
-	g_autoptr(Model) model = NULL;
+	g_autoptr(GBytes) image = nullptr;
 
 	if (trace->labels[LABEL_METER_SCOPE].names->len > 2) {
 		fail(error, "%s: its rows are from meters that cover different things, by the column meter_scope",
 		     trace_file_of(trace, trace->nr_rows - 1)->path);
-		return NULL;
+		return nullptr;
 	}
 	if (!job->accept_idle && !dataset_require_load(dataset, error))
-		return NULL;
+		return nullptr;
 	if (job->rival && !choose_method(dataset, job->rival, error))
-		return NULL;
-	model = train(dataset, dataset->all, &fitting);
+		return nullptr;
+	g_autoptr(Model) model = train(dataset, dataset->all, &fitting);
 	describe_model(model, dataset, job);
 	take_recorded_cpus(model, trace);
 	if (assign_cpus(model, job->domain_cpus, error) && loading_name_events(model, job->event_options, false, error))
-		image = model_quantise(model, NULL, error);
+		image = model_quantise(model, nullptr, error);
 	if (!image)
-		return NULL;
+		return nullptr;
 	if (!job->skip_validation && (!measure_error(dataset, SPLIT_SEEN, &model->seen_error_pct, error) ||
 				      !measure_error(dataset, SPLIT_UNSEEN, &model->unseen_error_pct, error)))
-		return NULL;
+		return nullptr;
 	cmd_clear_progress();
 	if (!model_write(model, job->output_path, error))
-		return NULL;
+		return nullptr;
 	print_summary(output_is_stream(job->output_path) ? stderr : stdout, model, dataset);
 	return g_steal_pointer(&model);
 }

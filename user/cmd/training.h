@@ -16,6 +16,7 @@ struct training_job {
 	const struct method *rival;	/* taken instead if it does better on held-out workloads */
 };
 
+[[nodiscard]]
 struct model *training_run(const struct dataset *dataset, const struct training_job *job, GError **error);
 
 #endif /* KWATT_TRAINING_H */

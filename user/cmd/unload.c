@@ -3,7 +3,7 @@
 #include "cmd/cmd.h"
 #include "kernel/control.h"
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
 
@@ -11,5 +11,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command unload_command = {
-	"unload", "", "Stop estimating, and free the counters", { NULL }, 0, 0, run, NULL
+	.name = "unload",
+	.operands = "",
+	.summary = "Stop estimating, and free the counters",
+	.options = { nullptr },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

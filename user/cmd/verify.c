@@ -4,20 +4,20 @@
 
 #include "cmd/metering.h"
 
-#define DEFAULT_DURATION_S	60
-#define LEAST_TOLERANCE_PCT	3
-#define UNCALIBRATED_TOLERANCE_PCT 10
-#define FEWEST_WINDOWS		3
+constexpr int DEFAULT_DURATION_S = 60;
+constexpr int LEAST_TOLERANCE_PCT = 3;
+constexpr int UNCALIBRATED_TOLERANCE_PCT = 10;
+constexpr int FEWEST_WINDOWS = 3;
 /* Few meters resolve less. */
-#define COMPARED_S		0.9
+constexpr double COMPARED_S = 0.9;
 
 static double duration_s, tolerance_pct = NAN;
 
 static const GOptionEntry options[] = {
 	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long (default 60, or when COMMAND ends)", "SECONDS" },
 	{ "tolerance", 0, 0, G_OPTION_ARG_DOUBLE, &tolerance_pct, "The most mean error that passes (default: twice the held-out one, from 3)", "PERCENT" },
-	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", NULL },
-	{ 0 }
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
+	{}
 };
 
 struct comparison {
@@ -27,7 +27,7 @@ struct comparison {
 
 static struct comparison compare(const GPtrArray *windows)
 {
-	struct comparison c = { 0 }, compared = { 0 };
+	struct comparison c = { 0 }, compared = {};
 
 	for (guint i = 0; i < windows->len; i++) {
 		const struct window *w = windows->pdata[i];
@@ -52,7 +52,7 @@ static bool judge(const struct follower *f, GError **error)
 {
 	struct comparison c = compare(f->kept);
 	double bias_pct = 100 * (c.model_joules / c.meter_joules - 1);
-	g_autofree char *summary = NULL;
+	g_autofree char *summary = nullptr;
 
 	if (c.windows < FEWEST_WINDOWS || isnan(c.error_pct))
 		return fail(error, "only %u windows have both an estimate and a reading: run for longer", c.windows);
@@ -63,7 +63,7 @@ static bool judge(const struct follower *f, GError **error)
 			   "meter_watts", json_figure(c.meter_joules / c.seconds),
 			   "model_watts", json_figure(c.model_joules / c.seconds), "bias_pct", json_figure(bias_pct),
 			   "error_pct", json_figure(c.error_pct), "tolerance_pct", json_figure(tolerance_pct),
-			   "lag_s", json_figure(f->lag_s), "passed", c.error_pct <= tolerance_pct), NULL, summary);
+			   "lag_s", json_figure(f->lag_s), "passed", c.error_pct <= tolerance_pct), nullptr, summary);
 	return c.error_pct <= tolerance_pct || fail(error, "the model has drifted from the meter: run 'kwatt calibrate'");
 }
 
@@ -90,7 +90,7 @@ static bool run(char **command, int count, GError **error)
 	if (f.meter->is_manual)
 		cmd_note("type the watts now and then; each number covers the time since the last");
 
-	f.stream = stream_open(NULL, error);
+	f.stream = stream_open(nullptr, error);
 	if (!f.stream || !follow_command(&f, command, duration_s ?: count ? 0 : DEFAULT_DURATION_S, true, error))
 		return false;
 	metering_remove_lag(&f);
@@ -99,6 +99,12 @@ static bool run(char **command, int count, GError **error)
 }
 
 const struct command verify_command = {
-	"verify", "[-- COMMAND...]", "Compare the running model with a meter, and fail if it has drifted",
-	{ options, metering_entries }, 0, G_MAXINT, run, NULL
+	.name = "verify",
+	.operands = "[-- COMMAND...]",
+	.summary = "Compare the running model with a meter, and fail if it has drifted",
+	.options = { options, metering_entries },
+	.fewest_operands = 0,
+	.most_operands = G_MAXINT,
+	.run = run,
+	.describe = nullptr,
 };

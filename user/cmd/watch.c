@@ -11,7 +11,7 @@ static double duration_s;
 static const GOptionEntry options[] = {
 	{ "meter", 0, 0, G_OPTION_ARG_FILENAME, &meter_name, "Show a meter beside the estimate, or auto", "METER" },
 	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long", "SECONDS" },
-	{ 0 }
+	{}
 };
 
 static void print_figure(int width, int decimals, double value)
@@ -67,10 +67,10 @@ static bool poll_status(struct link *link, struct meter *meter, GError **error)
 	return true;
 }
 
-static bool run(char **operands, int count, GError **error)
+static bool run(char **operands, int, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	g_autoptr(GError) refusal = NULL;
+	g_autoptr(GError) refusal = nullptr;
 	struct status status;
 	double time_s = 0;
 	g_auto(Follower) f = { .take = show_window, .data = &time_s };
@@ -79,10 +79,10 @@ static bool run(char **operands, int count, GError **error)
 		return false;
 	if (status.no_data[0])
 		return fail(error, "no reading: %s", status.no_data);
-	f.meter = meter_name ? meter_open(meter_name, error) : NULL;
+	f.meter = meter_name ? meter_open(meter_name, error) : nullptr;
 	if (meter_name && !f.meter)
 		return false;
-	f.stream = stream_open(NULL, &refusal);
+	f.stream = stream_open(nullptr, &refusal);
 	if (!f.stream && refusal->code != EPERM)
 		return fail(error, "%s", refusal->message);
 
@@ -92,5 +92,12 @@ static bool run(char **operands, int count, GError **error)
 }
 
 const struct command watch_command = {
-	"watch", "", "Print the estimate as it changes", { options }, 0, 0, run, NULL
+	.name = "watch",
+	.operands = "",
+	.summary = "Print the estimate as it changes",
+	.options = { options },
+	.fewest_operands = 0,
+	.most_operands = 0,
+	.run = run,
+	.describe = nullptr,
 };

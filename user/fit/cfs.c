@@ -13,8 +13,8 @@
 #include "fit/cfs.h"
 
 /* The search ends after this many expansions that gain less than LEAST_GAIN. */
-#define PATIENCE	5
-#define LEAST_GAIN	1e-5
+constexpr int PATIENCE = 5;
+constexpr double LEAST_GAIN = 1e-5;
 
 struct subset {
 	double merit;
@@ -106,7 +106,7 @@ static void add_locally_predictive(const struct moments *m, char *members)
 /* Fills @chosen, which has room for every feature, and returns how many there are. */
 guint cfs_select(const struct moments *moments, guint *chosen)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free);
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
 	g_autofree struct subset *empty = g_malloc0(sizeof(*empty) + moments->nr_features + 1);
 	struct search search = { moments, seen, open, empty };

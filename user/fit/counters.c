@@ -12,9 +12,9 @@
 #include "kernel/events.h"
 
 /* A software counter must take this share off the error, beyond what any column would by chance. */
-#define WORTHWHILE	0.2
-#define CLEARLY_BETTER	0.4
-#define MOST_USEFUL	4
+constexpr double WORTHWHILE = 0.2;
+constexpr double CLEARLY_BETTER = 0.4;
+constexpr int MOST_USEFUL = 4;
 
 struct chooser {
 	guint nr_states;
@@ -32,7 +32,6 @@ static void measure_states(struct chooser *c, const struct dataset *offered, str
 	g_autoptr(Samples) samples = window_samples(offered, set);
 	g_autofree double *weights = g_new(double, set.count);
 	g_autofree guint32 *states_of = g_new(guint32, set.count);
-	g_autofree guint32 *order = NULL;
 	struct pstate_rows states;
 
 	for (size_t i = 0; i < set.count; i++) {
@@ -43,11 +42,11 @@ static void measure_states(struct chooser *c, const struct dataset *offered, str
 	pstate_rows_find(&states, trace, states_of, set.count, true);
 	for (size_t i = 0; i < set.count; i++)
 		states_of[i] = pstate_nearest(&states, trace_khz(trace, states_of[i]));
-	order = sort_by_group(NULL, states_of, set.count, states.count, states.starts);
+	g_autofree guint32 *order = sort_by_group(nullptr, states_of, set.count, states.count, states.starts);
 
 	for (guint s = 0; s < states.count; s++) {
 		g_autoptr(Samples) own = samples_pick(samples, order + states.starts[s],
-						      states.starts[s + 1] - states.starts[s], NULL,
+						      states.starts[s + 1] - states.starts[s], nullptr,
 						      offered->features->len);
 
 		if (own->count)
@@ -176,7 +175,7 @@ static struct column *root_of(const struct trace *trace, const struct column *of
 /* Memory levels drift with time, as heat does, and would be taken for its cause. */
 static bool is_level(const char *name)
 {
-	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", NULL }, name);
+	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", nullptr }, name);
 }
 
 /* Leaves in @features the hardware events, utilisation, and the few others that explain more. */
@@ -184,7 +183,7 @@ void keep_useful_counters(const struct dataset *dataset, struct window_set set, 
 {
 	const struct dataset offered = { .trace = dataset->trace, .features = features };
 	const struct column *util = trace_column(dataset->trace, "cpu_util_pct");
-	g_autoptr(Column) root = util ? root_of(dataset->trace, util) : NULL;
+	g_autoptr(Column) root = util ? root_of(dataset->trace, util) : nullptr;
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(guint));
 	g_autofree guint *chosen = g_new(guint, features->len + 2);
 	struct chooser c = { .features = chosen, .events = events };

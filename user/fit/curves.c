@@ -19,20 +19,20 @@
 #include "fit/moments.h"
 #include "trace/history.h"
 
-#define REWEIGHTINGS	6
-#define MAX_ROUNDS	20
+constexpr int REWEIGHTINGS = 6;
+constexpr int MAX_ROUNDS = 20;
 /* Penalties on standardised slopes. An input and its history are much alike, so the past gets more. */
-#define HISTORY_RIDGE	0.02
-#define FEW_ROWS_RIDGE	0.1
-#define FORBIDDEN	1e4
+constexpr double HISTORY_RIDGE = 0.02;
+constexpr double FEW_ROWS_RIDGE = 0.1;
+constexpr double FORBIDDEN = 1e4;
 /* Errors under this share of the mean one count as squares, and none for more than MOST_ERROR. */
-#define SMALL_ERROR	0.3
-#define MOST_ERROR	0.5
+constexpr double SMALL_ERROR = 0.3;
+constexpr double MOST_ERROR = 0.5;
 /* A root starts this share of the range below the least value, so that its slope is finite. */
-#define ROOT_OFFSET	0.001
-#define SHARPNESS	30
+constexpr double ROOT_OFFSET = 0.001;
+constexpr int SHARPNESS = 30;
 /* A term that varies by less than this share of its reach cannot be followed that far. */
-#define LEAST_SPREAD	1e-4
+constexpr double LEAST_SPREAD = 1e-4;
 
 static const struct recipe {
 	bool roots;
@@ -138,17 +138,15 @@ static void apply(const struct state *s, const double *fit, size_t start, size_t
 static void gather(const struct layered_problem *p, const struct basis *basis, guint state, struct state *s)
 {
 	size_t first = p->states->starts[state], count = p->states->starts[state + 1] - first;
-	g_autoptr(Samples) own = NULL;
-	double *column;
 
-	s->order = sort_by_group(NULL, p->groups + first, count, MOST_GROUPS, s->starts);
+	s->order = sort_by_group(nullptr, p->groups + first, count, MOST_GROUPS, s->starts);
 	for (size_t i = 0; i < count; i++)
 		s->order[i] += first;
-	own = samples_pick(p->samples, s->order, count, NULL, p->samples->nr_features);
+	g_autoptr(Samples) own = samples_pick(p->samples, s->order, count, nullptr, p->samples->nr_features);
 
 	s->values = g_new(double, (basis->count + 3) * count);
-	s->samples = (struct samples){ count, basis->count, g_new(const double *, basis->count + 1) };
-	column = s->values;
+	s->samples = (struct samples){ .count = count, .nr_features = basis->count, .x = g_new(const double *, basis->count + 1) };
+	double *column = s->values;
 	for (guint t = 0; t < basis->count; t++, column += count) {
 		term_values(&basis->terms[t], own, 0, count, column);
 		s->samples.x[t] = column;
@@ -177,7 +175,7 @@ static void reweigh(struct state *s, const double *estimates)
 		g_autoptr(Samples) part = samples_slice(&s->samples, s->starts[g], s->starts[g + 1]);
 
 		g_clear_pointer(&s->parts[g], moments_free);
-		s->parts[g] = part->count ? moments_of(part) : NULL;
+		s->parts[g] = part->count ? moments_of(part) : nullptr;
 	}
 }
 
@@ -200,9 +198,9 @@ static void try_recipes(struct state *s, const struct basis *basis, int held_out
 static void fit_state(struct state *s, const struct basis *basis)
 {
 	g_autofree double *estimates = g_new(double, s->samples.count);
-	bool signs[NR_RECIPES][KWATT_MAX_TERMS] = { 0 };
+	bool signs[NR_RECIPES][KWATT_MAX_TERMS] = {};
 
-	reweigh(s, NULL);
+	reweigh(s, nullptr);
 	for (int round = 0; round < REWEIGHTINGS; round++) {
 		g_autoptr(Moments) moments = moments_pool(s->parts, MOST_GROUPS, -1);
 
@@ -238,12 +236,11 @@ static void finish_state(struct state *s, const struct basis *basis, const doubl
 			 double *estimates)
 {
 	g_autofree double *own = g_new(double, s->samples.count);
-	double fit[KWATT_MAX_TERMS + 1] = { 0 };
-	struct region *region;
+	double fit[KWATT_MAX_TERMS + 1] = {};
 
 	for (size_t r = 0; r < NR_RECIPES; r++)
 		cblas_daxpy(basis->count + 1, shares[r], s->fits[r], 1, fit, 1);
-	region = pstate_add_region(pstate, fit[basis->count]);
+	struct region *region = pstate_add_region(pstate, fit[basis->count]);
 	for (guint t = 0; t < basis->count; t++) {
 		struct term term = { fit[t], { basis->terms[t].factor[0] } };
 

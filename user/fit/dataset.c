@@ -7,12 +7,12 @@
 #include "trace/heading.h"
 #include "trace/history.h"
 
-#define FEWEST_WINDOWS	3
+constexpr int FEWEST_WINDOWS = 3;
 /* A column with more gaps than this share is dropped, to keep the rows. */
-#define MOST_MISSING	0.2
+constexpr double MOST_MISSING = 0.2;
 /* A machine is idle if it stays under this utilisation, and its power varies by less than this share. */
-#define IDLE_PCT	5
-#define IDLE_DEVIATION	0.1
+constexpr int IDLE_PCT = 5;
+constexpr double IDLE_DEVIATION = 0.1;
 
 static size_t count_missing(const double *values, size_t count)
 {
@@ -33,10 +33,10 @@ static bool choose_named(struct dataset *dataset, char *const *names, GError **e
 
 		if (column && column->values == dataset->trace->khz)
 			continue;
-		if (!g_ptr_array_find(dataset->trace->features, column, NULL))
+		if (!g_ptr_array_find(dataset->trace->features, column, nullptr))
 			return fail(error, "%s: no feature '%s'", trace_file_of(dataset->trace, 0)->path,
 				    name);
-		if (!g_ptr_array_find(dataset->features, column, NULL))
+		if (!g_ptr_array_find(dataset->features, column, nullptr))
 			g_ptr_array_add(dataset->features, column);
 	}
 	return true;
@@ -44,7 +44,7 @@ static bool choose_named(struct dataset *dataset, char *const *names, GError **e
 
 static void choose_all(struct dataset *dataset)
 {
-	g_autoptr(GString) telling = g_string_new(NULL);
+	g_autoptr(GString) telling = g_string_new(nullptr);
 
 	for (guint i = 0; i < dataset->trace->features->len; i++) {
 		struct column *column = dataset->trace->features->pdata[i];
@@ -114,7 +114,7 @@ static const char *lacking_column(const struct trace *trace, size_t window, cons
 			const struct column *column = trace->columns->pdata[i];
 
 			if (isnan(column->values[row]) &&
-			    (column->values == trace->khz || g_ptr_array_find((GPtrArray *)gappy, column->values, NULL)))
+			    (column->values == trace->khz || g_ptr_array_find((GPtrArray *)gappy, column->values, nullptr)))
 				return column->name;
 		}
 	}
@@ -186,7 +186,7 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 	dataset->notes = g_ptr_array_new_with_free_func(g_free);
 	if (!trace_require_watts(trace, error) || !choose_features(dataset, feature_names, gappy, error) ||
 	    (workload && !find_workload(trace, workload, &workload_id, error)))
-		return NULL;
+		return nullptr;
 	choose_windows(dataset, gappy, workload_id);
 	check_parts(dataset);
 
@@ -197,7 +197,7 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 		     dataset->all.count, FEWEST_WINDOWS);
 	else
 		return g_steal_pointer(&dataset);
-	return NULL;
+	return nullptr;
 }
 
 /* The busy share of the CPUs, by whichever columns tell it, or NaN. */
@@ -247,14 +247,14 @@ struct samples *window_samples(const struct dataset *dataset, struct window_set 
 	guint count = dataset->features->len + !!trace->khz;
 	g_autofree const double **columns = g_new(const double *, count + 1);
 	g_autofree guint32 *first_rows = g_new(guint32, set.count);
-	struct samples rows = { trace->nr_rows, count, columns, trace->watts }, *samples;
+	struct samples rows = { .count = trace->nr_rows, .nr_features = count, .x = columns, .y = trace->watts }, *samples;
 
 	for (guint f = 0; f < count; f++)
 		columns[f] = f < dataset->features->len ?
 			     ((struct column *)dataset->features->pdata[f])->values : trace->khz;
 	for (size_t i = 0; i < set.count; i++)
 		first_rows[i] = trace->window_start[set.windows[i]];
-	samples = samples_pick(&rows, first_rows, set.count, NULL, count);
+	samples = samples_pick(&rows, first_rows, set.count, nullptr, count);
 
 	for (guint f = 0; samples->storage && trace->nr_windows < trace->nr_rows && f < count; f++) {
 		for (size_t i = 0; i < set.count; i++) {

@@ -14,8 +14,10 @@ typedef struct dataset {
 	GPtrArray *notes;	/* what was left out, and why */
 } Dataset;
 
+[[nodiscard]]
 struct dataset *dataset_new(const struct trace *trace, char *const *feature_names, const char *workload,
 			    GError **error);
+[[nodiscard]]
 bool dataset_require_load(const struct dataset *dataset, GError **error);
 void dataset_free(struct dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)

@@ -29,7 +29,7 @@ struct fleet *fleet_new(const struct trace *trace)
 		machine_of[window] = *number - 1;
 	}
 	fleet->starts = g_new(size_t, fleet->names->len + 1);
-	fleet->windows = sort_by_group(NULL, machine_of, trace->nr_windows, fleet->names->len, fleet->starts);
+	fleet->windows = sort_by_group(nullptr, machine_of, trace->nr_windows, fleet->names->len, fleet->starts);
 	return fleet;
 }
 
@@ -92,7 +92,7 @@ GArray *fleet_sum(const struct fleet *fleet, const double *estimates)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	GArray *moments = g_array_new(false, false, sizeof(struct moment));
-	const GArray *fullest = NULL;
+	const GArray *fullest = nullptr;
 
 	for (guint machine = 0; machine < fleet->names->len; machine++) {
 		GArray *readings = readings_of(fleet, machine, estimates);

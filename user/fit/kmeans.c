@@ -9,14 +9,14 @@
 
 #include "fit/kmeans.h"
 
-#define LANES		8
-#define SUBSAMPLE	2048
-#define STARTS		10
-#define ELBOW_STARTS	2
-#define MAX_ROUNDS	100
+constexpr int LANES = 8;
+constexpr int SUBSAMPLE = 2048;
+constexpr int STARTS = 10;
+constexpr int ELBOW_STARTS = 2;
+constexpr int MAX_ROUNDS = 100;
 /* A round that gains less than this share of the inertia is the last. */
-#define START_TOLERANCE	1e-3
-#define FINAL_TOLERANCE	2e-4
+constexpr double START_TOLERANCE = 1e-3;
+constexpr double FINAL_TOLERANCE = 2e-4;
 
 typedef float floats __attribute__((vector_size(LANES * sizeof(float)), aligned(4)));
 typedef gint32 ints __attribute__((vector_size(LANES * sizeof(gint32)), aligned(4)));
@@ -46,7 +46,7 @@ static struct points standardise(const struct samples *all, const struct moments
 {
 	g_autoptr(Samples) s = samples_thin(all, most, seed);
 	size_t count = s->count;
-	struct points p = { count, (count + LANES - 1) / LANES, s->nr_features, NULL };
+	struct points p = { count, (count + LANES - 1) / LANES, s->nr_features, nullptr };
 
 	p.blocks = g_new0(floats, p.nr_blocks * (p.dims + 1));
 #pragma omp parallel for if (count > SUBSAMPLE)
@@ -62,7 +62,7 @@ static struct points standardise(const struct samples *all, const struct moments
 
 /* A macro, because a function cannot pass wide vectors between differently built callers. */
 #define squared_distance(block, centre, dims) ({				\
-	floats sum_ = { 0 };							\
+	floats sum_ = {};							\
 	for (guint d_ = 0; d_ < (dims); d_++)					\
 		sum_ += ((block)[d_] - (centre)[d_]) * ((block)[d_] - (centre)[d_]);	\
 	sum_;									\
@@ -78,7 +78,7 @@ static VECTORISED double assign(const struct points *p, size_t first, size_t end
 	for (size_t b = first; b < end; b++) {
 		const floats *block = block_of(p, b);
 		floats least = squared_distance(block, s->centres, dims);
-		ints nearest = { 0 };
+		ints nearest = {};
 
 		for (guint c = 1; c < s->k; c++) {
 			floats distance = squared_distance(block, s->centres + c * dims, dims);
@@ -145,7 +145,7 @@ static void refine(const struct points *p, struct solution *s, double tolerance,
 static VECTORISED double lower_costs(const struct points *p, const float *centre,
 				     const floats *cost, floats *lowered)
 {
-	floats total = { 0 };
+	floats total = {};
 	double sum = 0;
 
 	for (size_t b = 0; b < p->nr_blocks; b++) {
@@ -218,7 +218,7 @@ static struct solution best_of_starts(const struct points *p, guint k, int start
 
 		all[start] = (struct solution){ k, g_new(float, k * p->dims + 1), 0 };
 		seed_centres(p, &all[start], rand);
-		refine(p, &all[start], START_TOLERANCE, NULL);
+		refine(p, &all[start], START_TOLERANCE, nullptr);
 	}
 	for (int start = 1; start < starts; start++) {
 		bool better = all[start].inertia < all[best].inertia;

@@ -14,10 +14,10 @@
 #include "fit/method.h"
 #include "fit/regression.h"
 
-#define CONVERGED	1e-9	/* the largest squared move in a round */
-#define MAX_ROUNDS	10000
-#define LEAST_GAIN	1e-5
-#define LEAST_LEFT	1e-3
+constexpr double CONVERGED = 1e-9;	/* the largest squared move in a round */
+constexpr int MAX_ROUNDS = 10000;
+constexpr double LEAST_GAIN = 1e-5;
+constexpr double LEAST_LEFT = 1e-3;
 
 /* One round over all features, or just those in the fit. @gradient is X'(y - b.x) / n. */
 static VECTORISED double descend(const struct moments *m, double lambda, bool all, double *slopes,
@@ -111,12 +111,12 @@ guint lasso_select(const struct moments *m, guint *chosen)
 }
 
 /* The penalty only chooses. The coefficients are those of least squares. */
-void fit_lasso(const struct samples *samples, const struct fit_options *options, struct pstate *pstate)
+void fit_lasso(const struct samples *samples, const struct fit_options *, struct pstate *pstate)
 {
 	g_autoptr(Moments) all = moments_of(samples);
 	g_autofree guint *chosen = g_new(guint, samples->nr_features + 1);
 	g_autoptr(Moments) moments = moments_pick(all, chosen, lasso_select(all, chosen));
-	g_autoptr(Samples) columns = samples_pick(samples, NULL, 0, chosen, moments->nr_features);
+	g_autoptr(Samples) columns = samples_pick(samples, nullptr, 0, chosen, moments->nr_features);
 	g_autoptr(Regression) r = regression_fit(moments, KWATT_MAX_FEATURES);
 
 	regression_to_region(r, columns->reach, chosen, pstate);

@@ -4,7 +4,7 @@
 
 #include "fit/moments.h"
 
-#define LASSO_STEPS 100
+constexpr int LASSO_STEPS = 100;
 
 /* For standardised features and a standardised target. */
 typedef struct lasso_path {

@@ -10,11 +10,11 @@
 #include "trace/history.h"
 
 /* This bounds the time to train. It is three windows for each region that the layers can have. */
-#define MOST_WINDOWS	50000
-#define BLOCK_WINDOWS	100
-#define MOST_FEATURES	40
-#define STRETCHES	5
-#define GLITCH_RATIO	500
+constexpr int MOST_WINDOWS = 50000;
+constexpr int BLOCK_WINDOWS = 100;
+constexpr int MOST_FEATURES = 40;
+constexpr int STRETCHES = 5;
+constexpr int GLITCH_RATIO = 500;
 
 /* Meters and heat both lag, by the last window and by the last few. */
 static const guint memories[] = { 1, 3 };
@@ -22,7 +22,7 @@ static const guint memories[] = { 1, 3 };
 /* Cuts @set down to evenly spread blocks. Returns its new windows, for the caller to free, or NULL. */
 guint32 *layered_thin(struct window_set *set)
 {
-	guint32 *kept = set->count > MOST_WINDOWS ? g_new(guint32, MOST_WINDOWS) : NULL;
+	guint32 *kept = set->count > MOST_WINDOWS ? g_new(guint32, MOST_WINDOWS) : nullptr;
 
 	for (size_t i = 0; kept && i < MOST_WINDOWS; i++)
 		kept[i] = set->windows[(i - i % BLOCK_WINDOWS) * set->count / MOST_WINDOWS + i % BLOCK_WINDOWS];
@@ -92,11 +92,10 @@ void layered_features(const struct dataset *dataset, struct window_set set, GPtr
 {
 	const struct trace *trace = dataset->trace;
 	double ranges[MOST_FEATURES][2];
-	guint count;
 
 	if (features->len > MOST_FEATURES)
 		keep_most_useful(dataset, set, features);
-	count = features->len;
+	guint count = features->len;
 	for (guint f = 0; f < count; f++) {
 		if (!find_range(trace, set, ((struct column *)features->pdata[f])->values, ranges[f]))
 			continue;
@@ -152,7 +151,7 @@ void fit_layered(const struct samples *rows, const struct pstate_rows *states, c
 		 const struct fit_options *options, const struct model *model, struct component *component)
 {
 	size_t count = states->starts[states->count];
-	g_autoptr(Samples) samples = samples_pick(rows, states->rows, count, NULL, rows->nr_features);
+	g_autoptr(Samples) samples = samples_pick(rows, states->rows, count, nullptr, rows->nr_features);
 	g_autofree double *watts = g_new(double, count);
 	g_autofree double *weights = g_new(double, count);
 	g_autofree double *estimates = g_new(double, count);

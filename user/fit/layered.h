@@ -6,7 +6,7 @@
 #include "fit/method.h"
 #include "fit/pstates.h"
 
-#define MOST_GROUPS 8
+constexpr int MOST_GROUPS = 8;
 
 /* One domain's rows, by P-state. The samples' features are the model's. */
 struct layered_problem {

@@ -12,19 +12,19 @@
 
 #include "fit/measures.h"
 
-#define TRIES		10
-#define FEWEST_SAMPLES	3
+constexpr int TRIES = 10;
+constexpr int FEWEST_SAMPLES = 3;
 /* A region's factor is held back as if it had this many more samples with no error. */
-#define RESTRAINT	1
-#define SAMPLED_PER_MILLE 800
+constexpr int RESTRAINT = 1;
+constexpr int SAMPLED_PER_MILLE = 800;
 /* Errors under this share of the mean one count as squares. */
-#define SOFTNESS	0.15
+constexpr double SOFTNESS = 0.15;
 /* Half of the tries are of measures that won one of a layer's first so many cuts. */
-#define LEADING_CUTS	10
-#define DECOY_SHARE	0.5
-#define DECOY_WEIGHT	0.2
+constexpr int LEADING_CUTS = 10;
+constexpr double DECOY_SHARE = 0.5;
+constexpr double DECOY_WEIGHT = 0.2;
 /* A decoy's inputs are each up to e^this times larger or smaller. */
-#define DECOY_SPREAD	3.4
+constexpr double DECOY_SPREAD = 3.4;
 
 static const struct effort {
 	guint layers;
@@ -72,7 +72,7 @@ static double worth(struct pull pull)
 
 static void try_measure(const struct booster *b, struct cell *cell, const struct measure *m)
 {
-	struct pull sums[NR_BINS] = { 0 }, below = { 0 };
+	struct pull sums[NR_BINS] = { 0 }, below = {};
 	guint counts[NR_BINS] = { 0 }, nr_below = 0;
 	double whole = worth(cell->pull);
 
@@ -106,7 +106,7 @@ static struct cell *new_cell(struct booster *b, size_t start, size_t end)
 {
 	struct cell *cell = &b->cells[b->nr_cells++];
 
-	*cell = (struct cell){ start, end };
+	*cell = (struct cell){ .start = start, .end = end };
 	for (size_t i = start; i < end; i++) {
 		cell->pull.gradient += b->pulls[i].gradient;
 		cell->pull.curvature += b->pulls[i].curvature;
@@ -145,7 +145,7 @@ static void emit(struct booster *b, const struct cell *cell, guint32 *samples, s
 	const struct measure *m = cell->measure;
 	guint index = nodes->len;
 	size_t middle = 0;
-	struct node node = { rint(1e6 * b->effort.rate * cell->pull.gradient / (cell->pull.curvature + RESTRAINT)) / 1e6 };
+	struct node node = { .value = rint(1e6 * b->effort.rate * cell->pull.gradient / (cell->pull.curvature + RESTRAINT)) / 1e6 };
 
 	g_array_append_val(nodes, node);
 	if (!cell->below) {
@@ -189,7 +189,7 @@ static void add_layer(struct booster *b, GArray *nodes)
 	b->nr_cells = 0;
 	new_cell(b, 0, draw_samples(b));
 	while (b->nr_cells + 2 <= KWATT_MAX_NODES) {
-		struct cell *best = NULL;
+		struct cell *best = nullptr;
 
 		for (struct cell *cell = b->cells; cell < b->cells + b->nr_cells; cell++) {
 			if (!cell->below && cell->gain > (best ? best->gain : 0))
@@ -212,11 +212,10 @@ static struct samples *add_decoys(struct booster *b, const struct layered_proble
 	const struct samples *real = p->samples;
 	g_autofree guint32 *rows = g_new(guint32, b->count);
 	int present[KWATT_MAX_FEATURES];
-	struct samples *all;
 
 	for (size_t i = 0; i < b->count; i++)
 		rows[i] = i < real->count ? i : draw(&b->random, real->count);
-	all = samples_pick(real, rows, b->count, NULL, real->nr_features);
+	struct samples *all = samples_pick(real, rows, b->count, nullptr, real->nr_features);
 	for (guint f = 0; f < real->nr_features; f++)
 		present[f] = model_present_feature(p->model, f);
 
@@ -261,9 +260,6 @@ void fit_layers(const struct layered_problem *p, const double *estimates, struct
 	g_autofree guint32 *orders = g_new(guint32, 2 * count);
 	g_autofree struct pull *pulls = g_new(struct pull, 2 * count);
 	struct layered_problem with_decoys = *p;
-	g_autoptr(Samples) samples = NULL;
-	g_autoptr(GArray) measures = NULL;
-	double error;
 
 	*b = (struct booster){
 		.effort = p->draft ? draft : full,
@@ -276,13 +272,13 @@ void fit_layers(const struct layered_problem *p, const double *estimates, struct
 		.pulls = pulls,
 		.spare_pulls = pulls + count,
 	};
-	error = start_residuals(b, p->samples, estimates);
+	double error = start_residuals(b, p->samples, estimates);
 	if (error < 1e-4)
 		return;
 	b->softness = SOFTNESS * error;
-	samples = add_decoys(b, p);
+	g_autoptr(Samples) samples = add_decoys(b, p);
 	with_decoys.samples = samples;
-	measures = measures_of(&with_decoys);
+	g_autoptr(GArray) measures = measures_of(&with_decoys);
 	b->measures = measures;
 	while (measures->len && component->layers->len < b->effort.layers)
 		add_layer(b, component_add_layer(component));

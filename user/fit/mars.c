@@ -19,13 +19,13 @@
 #include "fit/regression.h"
 #include "trace/trace.h"
 
-#define NR_KNOTS	96
+constexpr int NR_KNOTS = 96;
 /* Knots settle long before coefficients do, so only the backward pass sees every sample. */
-#define FORWARD_SAMPLES	30000
-#define KNOT_SAMPLES	1000
+constexpr int FORWARD_SAMPLES = 30000;
+constexpr int KNOT_SAMPLES = 1000;
 /* The forward pass ends when a step explains, or would leave, less of the variance than this. */
-#define LEAST_GAIN	0.001
-#define INDEPENDENT	1e-8
+constexpr double LEAST_GAIN = 0.001;
+constexpr double INDEPENDENT = 1e-8;
 
 typedef double quad __attribute__((vector_size(4 * sizeof(double)), aligned(8)));
 
@@ -107,7 +107,7 @@ static void place_knots(struct knots *k, const double *x, size_t count)
 static VECTORISED void hinge_products(const struct parent *p, const struct knots *k, const double *a,
 				      const double *b, double (*products)[2])
 {
-	quad sums[NR_KNOTS] = { 0 }, total = { 0 };
+	quad sums[NR_KNOTS] = { 0 }, total = {};
 
 	for (size_t i = 0; i < p->count; i++) {
 		guint32 row = p->rows[i];
@@ -136,7 +136,7 @@ static void start_candidate(const struct forward *f, struct candidate *c)
 	const struct knots *k = &f->knots[c->feature];
 	const struct parent *p = c->parent;
 	double hy[NR_KNOTS][2], span = end_span(f, p);
-	quad sums[NR_KNOTS] = { 0 }, total = { 0 };
+	quad sums[NR_KNOTS] = { 0 }, total = {};
 
 	for (size_t i = 0; i < p->count; i++) {
 		double square = p->values[i] * p->values[i], above = k->above[p->rows[i]];
@@ -218,7 +218,7 @@ static void add_parent(struct forward *f, struct factor own, const double *value
 	}
 	g_ptr_array_add(f->parents, p);
 	for (guint feature = 0; feature < f->samples->nr_features; feature++) {
-		struct candidate c = { p, feature };
+		struct candidate c = { .parent = p, .feature = feature };
 
 		if (!own.shape || feature != own.feature)
 			g_ptr_array_add(f->candidates, g_memdup2(&c, sizeof(c)));
@@ -269,13 +269,13 @@ static void grow(struct forward *f)
 	size_t count = f->samples->count;
 	double total, left;
 
-	add_term(f, (struct term){ 1 });
+	add_term(f, (struct term){ .coefficient = 1 });
 	total = cblas_ddot(count, f->y, 1, f->y, 1) - f->vector_y[0] * f->vector_y[0];
 	left = total;
 	/* Like earth, count each step as two terms, whether or not both were needed. */
 	for (guint terms = 1; terms + 2 <= f->most_terms && left > LEAST_GAIN * total; terms += 2) {
 		struct candidate **candidates = (struct candidate **)f->candidates->pdata;
-		const struct candidate *best = NULL;
+		const struct candidate *best = nullptr;
 
 #pragma omp parallel for schedule(dynamic) if (count > 1000)
 		for (guint i = 0; i < f->candidates->len; i++)
@@ -361,7 +361,6 @@ static void fit_mars(const struct samples *samples, const struct fit_options *op
 	g_autoptr(Moments) moments = moments_of_terms(samples, (struct term *)terms->data, terms->len);
 	g_autoptr(Regression) r = regression_fit(moments, KWATT_MAX_TERMS);
 	double reach[KWATT_MAX_TERMS];
-	struct region *region;
 
 	backward_pass(r, degree > 1 ? 3 : 2);
 	for (guint t = 0; t < terms->len; t++) {
@@ -371,7 +370,7 @@ static void fit_mars(const struct samples *samples, const struct fit_options *op
 			   (factor[1].shape ? samples->reach[factor[1].feature] : 1);
 	}
 	/* The regression's features are the terms, so each is put back for its number. */
-	region = regression_to_region(r, reach, NULL, pstate);
+	struct region *region = regression_to_region(r, reach, nullptr, pstate);
 	for_each_item(term, term, region->terms)
 		memcpy(term->factor, item(terms, term, term->factor[0].feature)->factor, sizeof(term->factor));
 }

@@ -9,14 +9,14 @@
 #include "fit/moments.h"
 #include "trace/history.h"
 
-#define EDGE_SAMPLES	512
-#define BLOCK_ROWS	256
-#define NR_DIVISORS	8
-#define MOST_MEASURES	256
+constexpr int EDGE_SAMPLES = 512;
+constexpr int BLOCK_ROWS = 256;
+constexpr int NR_DIVISORS = 8;
+constexpr int MOST_MEASURES = 256;
 /* A ratio's divisor starts at this share of its range, so that idle rows have one too. */
-#define DIVISOR_OFFSET	0.005
+constexpr double DIVISOR_OFFSET = 0.005;
 /* Beyond this many times the ratio of the ranges, a cut would not fit in fixed point. */
-#define STEEPEST_RATIO	20
+constexpr int STEEPEST_RATIO = 20;
 
 static inline double value_of(const struct measure *m, double x, double other)
 {
@@ -32,7 +32,7 @@ static VECTORISED void fill_bins(struct measure *m, const struct samples *s, dou
 	m->bins = g_new(guint8, s->count);
 	for (size_t start = 0; start < s->count; start += BLOCK_ROWS) {
 		size_t rows = MIN(s->count - start, BLOCK_ROWS);
-		gint32 bins[BLOCK_ROWS] = { 0 };
+		gint32 bins[BLOCK_ROWS] = {};
 		float values[BLOCK_ROWS];
 
 #pragma omp simd
@@ -82,7 +82,7 @@ static void add_ratio(GArray *measures, const struct layered_problem *p, guint f
 	const double *range = item(p->model->features, feature, divisor)->range;
 
 	if (range[0] >= 0 && range[1] > 0 && measures->len < MOST_MEASURES)
-		add_measure(measures, p, (struct measure){ feature, divisor, 0, 1, DIVISOR_OFFSET * range[1] });
+		add_measure(measures, p, (struct measure){ .feature = feature, .other = divisor, .per = 1, .offset = DIVISOR_OFFSET * range[1] });
 }
 
 /* The present features, by how closely they follow power. */
@@ -92,8 +92,8 @@ static guint rank_features(const struct layered_problem *p, guint *ranked)
 	guint count = 0;
 
 	for (guint f = 0; f < p->samples->nr_features; f++) {
-		g_autoptr(Samples) one = samples_pick(p->samples, NULL, p->samples->count, &f, 1);
-		g_autoptr(Moments) moments = NULL;
+		g_autoptr(Samples) one = samples_pick(p->samples, nullptr, p->samples->count, &f, 1);
+		g_autoptr(Moments) moments = nullptr;
 		guint place = count;
 
 		if ((int)f == p->frequency || history_memory(item(p->model->features, feature, f)->name))
@@ -122,11 +122,11 @@ GArray *measures_of(const struct layered_problem *p)
 		int present = model_present_feature(p->model, f);
 
 		if (present != f)
-			add_measure(measures, p, (struct measure){ present, f, 1, 0, 1 });
+			add_measure(measures, p, (struct measure){ .feature = present, .other = f, .minus = 1, .offset = 1 });
 		else if (p->frequency >= 0 && f != p->frequency)
 			add_ratio(measures, p, f, p->frequency);
 		else
-			add_measure(measures, p, (struct measure){ f, f, 0, 0, 1 });
+			add_measure(measures, p, (struct measure){ .feature = f, .other = f, .offset = 1 });
 	}
 	for (guint divisor = 0; divisor < MIN(nr_ranked, NR_DIVISORS); divisor++) {
 		for (guint i = divisor + 1; i < nr_ranked; i++)

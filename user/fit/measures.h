@@ -4,7 +4,7 @@
 
 #include "fit/layered.h"
 
-#define NR_BINS 32
+constexpr int NR_BINS = 32;
 
 /* Something to cut on: (x[feature] - minus * x[other]) / (per * x[other] + offset). */
 struct measure {

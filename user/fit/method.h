@@ -34,6 +34,7 @@ struct method {
 /* The first is the default, and the last has no name. */
 extern const struct method methods[];
 
+[[nodiscard]]
 const struct method *method_find(const char *name, GError **error);
 
 fit_function fit_line, fit_pruned, fit_clustered, fit_piecewise, fit_quadratic, fit_lasso;

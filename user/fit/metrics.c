@@ -157,17 +157,15 @@ GArray *slices_of(const GArray *outcomes, const struct trace *trace, struct dyna
 	enum label label = slicing == BY_WORKLOAD ? LABEL_WORKLOAD : LABEL_MACHINE;
 	GArray *slices = g_array_new(false, false, sizeof(struct slice));
 	g_autofree guint32 *group_of = g_new(guint32, outcomes->len);
-	g_autoptr(GPtrArray) names = NULL;
-	g_autofree guint32 *order = NULL;
-	g_autofree size_t *starts = NULL;
+	g_autoptr(GPtrArray) names = nullptr;
 
 	g_array_set_clear_func(slices, clear_slice);
 	if (slicing == BY_PSTATE ? !trace->khz : !trace->labels[label].of_row)
 		return slices;
 	names = slicing == BY_PSTATE ? group_by_pstate(outcomes, trace, group_of) :
 				       group_by_label(outcomes, trace, label, group_of);
-	starts = g_new(size_t, names->len + 1);
-	order = sort_by_group(NULL, group_of, outcomes->len, names->len, starts);
+	g_autofree size_t *starts = g_new(size_t, names->len + 1);
+	g_autofree guint32 *order = sort_by_group(nullptr, group_of, outcomes->len, names->len, starts);
 
 	for (guint g = 0; g < names->len; g++) {
 		g_autoptr(GArray) own = outcomes_new();

@@ -38,6 +38,7 @@ struct slice {
 enum slicing { BY_PSTATE, BY_WORKLOAD, BY_MACHINE, NR_SLICINGS };
 
 GArray *outcomes_new(void);
+[[nodiscard]]
 bool outcomes_add(GArray *outcomes, const struct model *model, const struct trace *trace,
 		  struct window_set set, GError **error);
 double outcomes_mape_pct(const GArray *outcomes);

@@ -17,11 +17,11 @@
 #include "fit/moments.h"
 
 /* The pull on a coefficient, as a share of one typical row's. */
-#define PULL		1e-3
+constexpr double PULL = 1e-3;
 /* A term that hardly shows in these rows is pulled as if it were at this share of its reach. */
-#define LEAST_BASIS	1e-2
+constexpr double LEAST_BASIS = 1e-2;
 /* Past this, the solve would take minutes, and the rows' imputed watts must do. */
-#define MOST_UNKNOWNS	6000
+constexpr int MOST_UNKNOWNS = 6000;
 
 struct entry {
 	guint unknown;
@@ -67,7 +67,7 @@ static struct system *system_new(const struct mixed_problem *problem)
 
 			for (guint r = 0; r < regions->len; r++) {
 				s->first[c][p][r] = s->unknowns->len;
-				add_unknown(s, &item(regions, region, r)->intercept, NULL);
+				add_unknown(s, &item(regions, region, r)->intercept, nullptr);
 				for_each_item(term, term, item(regions, region, r)->terms)
 					add_unknown(s, &term->coefficient, term);
 			}
@@ -174,7 +174,7 @@ static void solve(struct system *s)
 	g_autofree double *weights = g_new0(double, size);
 
 	for (size_t i = 0; i < s->problem->set.count; i++) {
-		double residual = add_window(s, s->problem->set.windows[i], NULL);
+		double residual = add_window(s, s->problem->set.windows[i], nullptr);
 
 		for_each_item(entry, a, s->entries) {
 			double value = a->weight * a->basis;

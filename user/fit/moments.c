@@ -9,13 +9,13 @@
 
 #include "fit/moments.h"
 
-#define BLOCK_ROWS	256
+constexpr int BLOCK_ROWS = 256;
 /* A part has at least this many rows, and all parts' sums at most this many cells. */
-#define PART_ROWS	2048
-#define PARTS_CELLS	(1 << 22)
-#define SHIFT_SAMPLES	64
+constexpr int PART_ROWS = 2048;
+constexpr int PARTS_CELLS = 1 << 22;
+constexpr int SHIFT_SAMPLES = 64;
 /* A column that varies by less than this share of its level is a constant. */
-#define CONSTANT	1e-11
+constexpr double CONSTANT = 1e-11;
 
 static struct moments *moments_new(guint nr_features, size_t count)
 {
@@ -108,14 +108,13 @@ struct moments *moments_of_terms(const struct samples *s, const struct term *ter
 	struct moments *m = moments_new(count, s->count);
 	guint size = count + 1, stride = size + 1;
 	g_autofree double *shift = g_new0(double, size);
-	g_autofree double *sums = NULL;
 
 	for (guint v = 0; v < size; v++) {
 		for (size_t i = 0; i < SHIFT_SAMPLES; i++)
 			shift[v] += *values_of(&vars, v, i * s->count / SHIFT_SAMPLES, 1, &(double){ 0 }) /
 				    SHIFT_SAMPLES;
 	}
-	sums = sum_products(&vars, shift);
+	g_autofree double *sums = sum_products(&vars, shift);
 	m->weight = sums[size * stride + size];
 
 	for (guint a = size; a--;) {
@@ -139,7 +138,7 @@ struct moments *moments_of_terms(const struct samples *s, const struct term *ter
 /* There is at least one sample, and the weights are positive. */
 struct moments *moments_of(const struct samples *s)
 {
-	return moments_of_terms(s, NULL, s->nr_features);
+	return moments_of_terms(s, nullptr, s->nr_features);
 }
 
 /* The same target with only some of the features. */
@@ -163,7 +162,7 @@ struct moments *moments_pick(const struct moments *from, const guint *features, 
 /* The moments of all @parts together, but for number @except. A part may be NULL, though not all. */
 struct moments *moments_pool(struct moments *const *parts, guint count, int except)
 {
-	struct moments *m = NULL;
+	struct moments *m = nullptr;
 	guint size = 0;
 
 	for (guint p = 0; p < count; p++) {
@@ -177,7 +176,7 @@ struct moments *moments_pool(struct moments *const *parts, guint count, int exce
 			m->mean[a] += (parts[p]->mean[a] - m->mean[a]) * parts[p]->weight / m->weight;
 	}
 	for (guint p = 0; p < count; p++) {
-		const struct moments *part = (int)p == except ? NULL : parts[p];
+		const struct moments *part = (int)p == except ? nullptr : parts[p];
 
 		for (guint a = 0; part && a < size; a++) {
 			for (guint b = 0; b < size; b++)

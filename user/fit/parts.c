@@ -87,9 +87,9 @@ void parts_add_others(struct model *model, const struct dataset *dataset, struct
 {
 	const struct trace *trace = dataset->trace;
 	const struct column *cpu = trace_column(trace, PREFIX "cpu");
-	struct mixed_problem problem = { dataset, set, model };
+	struct mixed_problem problem = { .dataset = dataset, .set = set, .model = model };
 	struct component *main = item(model->components, component, 0);
-	g_autofree double *rest = cpu ? rest_watts(trace) : NULL;
+	g_autofree double *rest = cpu ? rest_watts(trace) : nullptr;
 
 	g_free(main->name);
 	main->name = g_strdup(cpu ? "cpu" : "rest");

@@ -6,9 +6,9 @@
 #include "fit/method.h"
 #include "fit/regression.h"
 
-#define MOST_ELBOW_CLUSTERS	10
+constexpr int MOST_ELBOW_CLUSTERS = 10;
 /* A cluster should have this many samples for each coefficient, on average. */
-#define SAMPLES_PER_COEFFICIENT	5
+constexpr int SAMPLES_PER_COEFFICIENT = 5;
 
 static guint count_clusters(const struct samples *samples, const struct moments *moments,
 			    const struct fit_options *options, struct pstate *pstate)
@@ -31,22 +31,22 @@ static void fit_clusters(const struct samples *samples, const guint *features,
 			 const struct clusters *clusters, struct pstate *pstate)
 {
 	size_t starts[KWATT_MAX_REGIONS + 1];
-	g_autofree guint32 *members = sort_by_group(NULL, clusters->of_sample, samples->count,
+	g_autofree guint32 *members = sort_by_group(nullptr, clusters->of_sample, samples->count,
 						    clusters->count, starts);
 	guint dims = samples->nr_features;
 
 	for (guint c = 0; c < clusters->count; c++) {
 		g_autoptr(Samples) own = samples_pick(samples, members + starts[c],
-						      starts[c + 1] - starts[c], NULL, dims);
+						      starts[c + 1] - starts[c], nullptr, dims);
 
 		memcpy(fit_linear_region(own, features, pstate)->centroid,
 		       clusters->centroids + c * dims, dims * sizeof(double));
 	}
 }
 
-void fit_line(const struct samples *samples, const struct fit_options *options, struct pstate *pstate)
+void fit_line(const struct samples *samples, const struct fit_options *, struct pstate *pstate)
 {
-	fit_linear_region(samples, NULL, pstate);
+	fit_linear_region(samples, nullptr, pstate);
 }
 
 void fit_pruned(const struct samples *samples, const struct fit_options *options, struct pstate *pstate)
@@ -63,10 +63,9 @@ void fit_clustered(const struct samples *all, const struct fit_options *options,
 	g_autoptr(Moments) all_moments = moments_of(all);
 	g_autofree guint *features = g_new(guint, all->nr_features + 1);
 	guint nr_chosen = cfs_select(all_moments, features);
-	g_autoptr(Samples) samples = samples_pick(all, NULL, all->count, features, nr_chosen);
+	g_autoptr(Samples) samples = samples_pick(all, nullptr, all->count, features, nr_chosen);
 	g_autoptr(Moments) moments = moments_pick(all_moments, features, nr_chosen);
 	guint k = count_clusters(samples, moments, options, pstate);
-	g_autoptr(Clusters) clusters = NULL;
 
 	if (k == 1) {
 		fit_linear_region(samples, features, pstate);
@@ -77,6 +76,6 @@ void fit_clustered(const struct samples *all, const struct fit_options *options,
 
 		g_array_append_val(pstate->axes, axis);
 	}
-	clusters = kmeans(samples, moments, k, options->seed);
+	g_autoptr(Clusters) clusters = kmeans(samples, moments, k, options->seed);
 	fit_clusters(samples, features, clusters, pstate);
 }

@@ -15,12 +15,12 @@
 #include "fit/cholesky.h"
 #include "fit/mixed.h"
 
-#define DEGREES		3
-#define REWEIGHTINGS	4
-#define SMALL_ERROR	0.01
-#define RIDGE		1e-5
-#define ROOT_OFFSET	0.001
-#define BLOCK_WINDOWS	256
+constexpr int DEGREES = 3;
+constexpr int REWEIGHTINGS = 4;
+constexpr double SMALL_ERROR = 0.01;
+constexpr double RIDGE = 1e-5;
+constexpr double ROOT_OFFSET = 0.001;
+constexpr int BLOCK_WINDOWS = 256;
 
 struct pooled {
 	const struct mixed_problem *problem;
@@ -38,7 +38,7 @@ static void choose_terms(struct pooled *p)
 
 		if (range[1] <= range[0])
 			continue;
-		p->terms[p->nr_terms++] = (struct term){ 1, { { f, KWATT_PLAIN } } };
+		p->terms[p->nr_terms++] = (struct term){ 1, { { .feature = f, .shape = KWATT_PLAIN } } };
 		p->terms[p->nr_terms++] = (struct term){ 1, { { f, KWATT_ROOT, clip[0] - ROOT_OFFSET * (range[1] - clip[0]) } } };
 	}
 	p->size = p->problem->model->domains->len * (p->nr_terms + 1) * DEGREES;
@@ -207,15 +207,14 @@ static void write_regions(const struct pooled *p, struct component *component, c
 void fit_pooled(const struct mixed_problem *problem)
 {
 	g_autofree struct pooled *p = g_new0(struct pooled, 1);
-	g_autofree double *fit = NULL;
 
 	p->problem = problem;
 	choose_terms(p);
-	fit = g_new0(double, p->size);
+	g_autofree double *fit = g_new0(double, p->size);
 	for (int round = 0; round < REWEIGHTINGS; round++) {
 		g_autofree double *normal = g_new0(double, p->size * (p->size + 1));
 
-		gather(p, round ? fit : NULL, normal, normal + p->size * p->size);
+		gather(p, round ? fit : nullptr, normal, normal + p->size * p->size);
 		solve_non_negative(normal, normal + p->size * p->size, p->size, fit);
 	}
 	for (guint domain = 0; domain < problem->model->domains->len; domain++)

@@ -11,14 +11,14 @@
 #include "fit/samples.h"
 
 /* Frequencies are tallied in steps of 0.2%, from 1 kHz to 20 GHz. */
-#define STEPS_PER_E	500
-#define NR_STEPS	8500
-#define NARROWEST_STEPS	5
-#define SCATTER_REACH	0.06
-#define SCATTER_WEIGHT	0.2
+constexpr int STEPS_PER_E = 500;
+constexpr int NR_STEPS = 8500;
+constexpr int NARROWEST_STEPS = 5;
+constexpr double SCATTER_REACH = 0.06;
+constexpr double SCATTER_WEIGHT = 0.2;
 /* With more states than this, they should have so many windows each. */
-#define FEW_STATES	24
-#define WINDOWS_PER_STATE 20
+constexpr int FEW_STATES = 24;
+constexpr int WINDOWS_PER_STATE = 20;
 
 struct step {
 	double weight;
@@ -56,7 +56,7 @@ static bool claim_steps(struct pstate_rows *states, const struct step *tally, in
 	double weights[KWATT_MAX_PSTATES];
 
 	for (states->count = 0;; states->count++) {
-		struct step sum = { 0 };
+		struct step sum = {};
 		int heaviest = 0;
 
 		for (int s = 1; s < NR_STEPS; s++)
@@ -66,7 +66,7 @@ static bool claim_steps(struct pstate_rows *states, const struct step *tally, in
 		for (int s = MAX(heaviest - reach, 0); s < MIN(heaviest + reach + 1, NR_STEPS); s++) {
 			sum.weight += steps[s].weight;
 			sum.weighted_khz += steps[s].weighted_khz;
-			steps[s] = (struct step){ 0 };
+			steps[s] = (struct step){};
 		}
 		/* What was only ever passed through is left to interpolation. */
 		if ((sum.weight < 0.99 && states->count) || is_scatter(states, weights, sum) ||
@@ -122,7 +122,7 @@ void pstate_rows_find(struct pstate_rows *states, const struct trace *trace, con
 {
 	g_autofree guint32 *nearest = g_new0(guint32, count + 1);
 
-	*states = (struct pstate_rows){ 0 };
+	*states = (struct pstate_rows){};
 	if (trace->khz && by_frequency)
 		choose_frequencies(states, trace, rows, count);
 	states->count = MAX(states->count, 1);

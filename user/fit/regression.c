@@ -15,8 +15,8 @@
 #include "fit/regression.h"
 
 /* A feature with less than this share of its variance to itself adds only noise. */
-#define COLLINEAR	1e-9
-#define ABSURD_WATTS	1e5
+constexpr double COLLINEAR = 1e-9;
+constexpr double ABSURD_WATTS = 1e5;
 
 static double *cell(const struct regression *r, guint row, guint column)
 {
@@ -171,10 +171,8 @@ static void drop_absurd(struct regression *r, const double *reach)
 struct region *regression_to_region(struct regression *r, const double *reach, const guint *features,
 				    struct pstate *pstate)
 {
-	struct region *region;
-
 	drop_absurd(r, reach);
-	region = pstate_add_region(pstate, regression_intercept(r));
+	struct region *region = pstate_add_region(pstate, regression_intercept(r));
 	for (guint f = 0; f < r->moments->nr_features; f++) {
 		if (r->uses[f])
 			region_add_plain_term(region, features ? features[f] : f,

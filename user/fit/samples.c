@@ -32,7 +32,7 @@ struct samples *samples_pick(const struct samples *from, const guint32 *rows, si
 		picked->storage = g_new(double, count * nr_columns);
 #pragma omp parallel for if (picked->storage && count > 10000)
 	for (guint c = 0; c < nr_columns; c++) {
-		double *copy = picked->storage ? picked->storage + c * count : NULL;
+		double *copy = picked->storage ? picked->storage + c * count : nullptr;
 
 		for (size_t i = 0; copy && i < count; i++)
 			copy[i] = columns[c][rows[i]];
@@ -50,12 +50,12 @@ struct samples *samples_pick(const struct samples *from, const guint32 *rows, si
 struct samples *samples_thin(const struct samples *from, size_t most, guint32 seed)
 {
 	size_t count = MIN(from->count, most);
-	g_autofree guint32 *rows = count < from->count ? g_new(guint32, count) : NULL;
-	g_autoptr(GRand) rand = rows ? g_rand_new_with_seed(seed) : NULL;
+	g_autofree guint32 *rows = count < from->count ? g_new(guint32, count) : nullptr;
+	g_autoptr(GRand) rand = rows ? g_rand_new_with_seed(seed) : nullptr;
 
 	for (size_t i = 0; rows && i < count; i++)
 		rows[i] = (i + g_rand_double(rand)) * from->count / count;
-	return samples_pick(from, rows, count, NULL, from->nr_features);
+	return samples_pick(from, rows, count, nullptr, from->nr_features);
 }
 
 /* What the term's coefficient multiplies, in @count samples from @start. */
@@ -110,11 +110,11 @@ guint32 *sort_by_group(const guint32 *items, const guint32 *group_of, size_t cou
 /* Borrows the samples from @start to @end. */
 struct samples *samples_slice(const struct samples *from, size_t start, size_t end)
 {
-	struct samples *slice = samples_pick(from, NULL, end - start, NULL, from->nr_features);
+	struct samples *slice = samples_pick(from, nullptr, end - start, nullptr, from->nr_features);
 
 	for (guint f = 0; f < from->nr_features; f++)
 		slice->x[f] += start;
 	slice->y += start;
-	slice->weight = from->weight ? from->weight + start : NULL;
+	slice->weight = from->weight ? from->weight + start : nullptr;
 	return slice;
 }

@@ -8,7 +8,7 @@
  * A sum is split into up to this many parts, however many threads there are,
  * and the parts add up in order. That is why a model does not depend on the thread count.
  */
-#define NR_PARTS 16
+constexpr int NR_PARTS = 16;
 
 /* Inner loops are built twice on x86-64, where the baseline has no wide vectors. */
 #if defined(__x86_64__) && !defined(__clang__)

@@ -11,14 +11,14 @@
 #include "fit/select.h"
 #include "progress.h"
 
-#define MOST_CORRELATION	0.95
-#define CODEPENDENT		1e-6
-#define MOST_ADDENDS		8
-#define SIGNIFICANCE		0.05
-#define INSIGNIFICANT_WEIGHT	0.1
+constexpr double MOST_CORRELATION = 0.95;
+constexpr double CODEPENDENT = 1e-6;
+constexpr int MOST_ADDENDS = 8;
+constexpr double SIGNIFICANCE = 0.05;
+constexpr double INSIGNIFICANT_WEIGHT = 0.1;
 /* The paper starts at 5, for 5 machines and 4 workloads. */
-#define FIRST_THRESHOLD_SHARE	0.25
-#define FEWEST_GROUP_WINDOWS	20
+constexpr double FIRST_THRESHOLD_SHARE = 0.25;
+constexpr int FEWEST_GROUP_WINDOWS = 20;
 
 struct selector {
 	const struct dataset *dataset;
@@ -137,14 +137,14 @@ static void drop_codependent(struct selector *s)
 	for (int pass = 0; swapped && pass < MOST_ADDENDS; pass++) {
 		swapped = false;
 		for (guint f = 0; f < s->result->count; f++) {
-			g_autoptr(GString) others = g_string_new(NULL);
+			g_autoptr(GString) others = g_string_new(nullptr);
 			int sum;
 
 			if (r->uses[f] || s->result->verdicts[f].step == 1)
 				continue;
 			if (regression_unexplained(r, f) > CODEPENDENT) {
 				regression_toggle(r, f);
-				rule(s, f, 0, NULL);
+				rule(s, f, 0, nullptr);
 				continue;
 			}
 			sum = find_sum(s, r, f, others);
@@ -153,7 +153,7 @@ static void drop_codependent(struct selector *s)
 			if (sum != (int)f) {
 				regression_toggle(r, sum);
 				regression_toggle(r, f);
-				rule(s, f, 0, NULL);
+				rule(s, f, 0, nullptr);
 				swapped = true;
 			}
 			rule(s, sum, 2, g_strdup_printf("it follows from %s", others->str));
@@ -195,7 +195,7 @@ static void weigh_in_group(struct selector *s, const guint32 *members, size_t co
 {
 	g_autofree guint *features = g_new(guint, s->samples->nr_features + 1);
 	guint nr_features = list_remaining(s, 0, features);
-	g_autoptr(Samples) own = samples_pick(s->samples, members, count, NULL, s->samples->nr_features);
+	g_autoptr(Samples) own = samples_pick(s->samples, members, count, nullptr, s->samples->nr_features);
 	g_autoptr(Moments) all = moments_of(own);
 	g_autoptr(Moments) remaining = moments_pick(all, features, nr_features);
 	g_autofree guint *chosen = g_new(guint, nr_features + 1);
@@ -213,8 +213,8 @@ static void weigh_in_group(struct selector *s, const guint32 *members, size_t co
 /* A pair with too few windows for a fit of its own shares group 0 with others like it. */
 static guint32 *assign_groups(const struct trace *trace, struct window_set set, guint *nr_groups)
 {
-	g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) sizes = g_hash_table_new(nullptr, nullptr);
+	g_autoptr(GHashTable) numbers = g_hash_table_new(nullptr, nullptr);
 	guint32 *groups = g_new0(guint32, set.count);
 
 	for (int pass = 0; pass < 2; pass++) {
@@ -239,7 +239,7 @@ static void fill_histogram(struct selector *s, struct window_set set)
 	guint nr_groups;
 	g_autofree guint32 *groups = assign_groups(s->dataset->trace, set, &nr_groups);
 	g_autofree size_t *starts = g_new(size_t, nr_groups + 1);
-	g_autofree guint32 *members = sort_by_group(NULL, groups, set.count, nr_groups, starts);
+	g_autofree guint32 *members = sort_by_group(nullptr, groups, set.count, nr_groups, starts);
 
 	for (guint g = 0; g < nr_groups; g++) {
 		progress("selecting features", g, nr_groups);

@@ -14,13 +14,13 @@
 #include "trace/history.h"
 
 /* How many times the trained range an input may go beyond its top. */
-#define EXTRAPOLATION	3
-#define LAYERED_EXTRAPOLATION 0.05
+constexpr int EXTRAPOLATION = 3;
+constexpr double LAYERED_EXTRAPOLATION = 0.05;
 /* The bounds, as shares of the least and the most power seen. */
-#define FLOOR		0.5
-#define CEILING		1.5
+constexpr double FLOOR = 0.5;
+constexpr double CEILING = 1.5;
 /* Utilisation that varies by fewer points than this says nothing about its slope. */
-#define LEAST_UTIL_DEVIATION_PCT 5
+constexpr int LEAST_UTIL_DEVIATION_PCT = 5;
 
 struct training {
 	const struct dataset *dataset;
@@ -60,7 +60,7 @@ static void find_states(struct training *t)
 
 		pstate_rows_find(&t->states[domain], t->trace, rows, count,
 				 t->options->method->frequency != FREQUENCY_IGNORED);
-		model_add_domain(t->model, t->nr_domains > 1 ? names->pdata[1 + domain] : "cpu", NULL);
+		model_add_domain(t->model, t->nr_domains > 1 ? names->pdata[1 + domain] : "cpu", nullptr);
 		t->mixed |= count > t->set.count || t->nr_domains > 1;
 	}
 }
@@ -112,7 +112,7 @@ static struct samples *state_samples(const struct training *t, guint domain, gui
 	const struct pstate_rows *states = &t->states[domain];
 
 	return samples_pick(&t->rows, states->rows + states->starts[state],
-			    states->starts[state + 1] - states->starts[state], NULL, nr_features);
+			    states->starts[state + 1] - states->starts[state], nullptr, nr_features);
 }
 
 static struct mixed_problem mixed_problem(const struct training *t)
@@ -130,8 +130,8 @@ static bool fold_frequency(struct term *term, guint frequency, double khz)
 		if (term->factor[i].shape == KWATT_ABSENT || term->factor[i].feature != frequency)
 			continue;
 		term->coefficient *= factor_value(&term->factor[i], khz);
-		term->factor[i] = i ? (struct factor){ 0 } : term->factor[1];
-		term->factor[1] = (struct factor){ 0 };
+		term->factor[i] = i ? (struct factor){} : term->factor[1];
+		term->factor[1] = (struct factor){};
 	}
 	return term->factor[0].shape != KWATT_ABSENT;
 }
@@ -142,11 +142,10 @@ static void fit_across_states(const struct training *t, fit_function *fit, struc
 	const struct pstate_rows *states = &t->states[component->domain];
 	guint frequency = t->rows.nr_features;
 	g_autoptr(Samples) samples = samples_pick(&t->rows, states->rows, states->starts[states->count],
-						  NULL, frequency + !!t->trace->khz);
-	struct region *whole;
+						  nullptr, frequency + !!t->trace->khz);
 
 	fit(samples, t->options, component_add_pstate(component, 0));
-	whole = item(item(component->pstates, pstate, 0)->regions, region, 0);
+	struct region *whole = item(item(component->pstates, pstate, 0)->regions, region, 0);
 	for (guint s = 0; s < states->count; s++) {
 		struct region *own = pstate_add_region(component_add_pstate(component, states->khz[s]),
 						       whole->intercept);
@@ -185,8 +184,6 @@ static void fit_each_state(const struct training *t, fit_function *fit, struct c
 /* A component for each domain. */
 static void fit_components(struct training *t, fit_function *fit, enum frequency_use use)
 {
-	struct mixed_problem problem;
-
 	for (guint domain = 0; domain < t->nr_domains; domain++) {
 		const char *name = t->nr_domains > 1 ? item(t->model->domains, domain, domain)->name :
 						       "machine";
@@ -201,7 +198,7 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 		else
 			fit_each_state(t, fit, component);
 	}
-	problem = mixed_problem(t);
+	struct mixed_problem problem = mixed_problem(t);
 	if (use == FREQUENCY_IN_COEFFICIENTS)
 		fit_pooled(&problem);
 	else if (t->mixed && fit)
@@ -221,13 +218,11 @@ static void own_row_watts(struct training *t)
  */
 static void impute_row_watts(struct training *t)
 {
-	struct mixed_problem problem;
-
 	own_row_watts(t);
 	for (size_t row = 0; row < t->trace->nr_rows; row++)
 		t->row_watts[row] /= t->nr_domains;
 	fit_components(t, fit_line, t->nr_domains > 1 ? FREQUENCY_IN_COEFFICIENTS : FREQUENCY_AS_STATE);
-	problem = mixed_problem(t);
+	struct mixed_problem problem = mixed_problem(t);
 	mixed_impute(&problem, t->row_watts);
 	g_array_set_size(t->model->components, 0);
 }
@@ -243,10 +238,9 @@ static double busy_watts(const struct training *t, guint domain, guint state)
 	const struct column *util = trace_column(t->trace, "cpu_util_pct");
 	const guint32 *rows = t->states[domain].rows + t->states[domain].starts[state];
 	g_autoptr(Samples) samples = state_samples(t, domain, state, 0);
-	g_autofree double *busy_pct = util ? g_new(double, samples->count) : NULL;
-	struct samples line = { samples->count, 1, (const double **)&busy_pct, samples->y,
-				samples->weight };
-	g_autoptr(Moments) m = NULL;
+	g_autofree double *busy_pct = util ? g_new(double, samples->count) : nullptr;
+	struct samples line = { .count = samples->count, .nr_features = 1, .x = (const double **)&busy_pct, .y = samples->y,
+				.weight = samples->weight };
 	double low = INFINITY, high = 0;
 
 	for (size_t i = 0; i < samples->count; i++) {
@@ -255,7 +249,7 @@ static double busy_watts(const struct training *t, guint domain, guint state)
 		if (util)
 			busy_pct[i] = util->values[rows[i]] + isolated_pct(t->trace, rows[i]);
 	}
-	m = util ? moments_of(&line) : NULL;
+	g_autoptr(Moments) m = util ? moments_of(&line) : nullptr;
 	if (m && m->deviation[0] > LEAST_UTIL_DEVIATION_PCT && correlation(m, 0, 1) > 0)
 		return 100 * correlation(m, 0, 1) * m->deviation[1] / m->deviation[0];
 	return fmax(high - low, 0);
@@ -303,7 +297,7 @@ static struct model *train_whole(const struct dataset *dataset, struct window_se
 {
 	const struct trace *trace = dataset->trace;
 	g_autofree const double **columns = g_new(const double *, dataset->features->len + 1);
-	g_autofree double *shares = trace->share ? g_new(double, trace->nr_rows) : NULL;
+	g_autofree double *shares = trace->share ? g_new(double, trace->nr_rows) : nullptr;
 	g_autofree double *reach = g_new(double, dataset->features->len + 1);
 	double busy[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES];
 	struct training t = {
@@ -313,7 +307,7 @@ static struct model *train_whole(const struct dataset *dataset, struct window_se
 		.options = options,
 		.model = model_new(options->method->name, ""),
 		.nr_domains = trace_nr_domains(trace),
-		.rows = { trace->nr_rows, dataset->features->len, columns, trace->watts, shares, reach },
+		.rows = { trace->nr_rows, dataset->features->len, columns, trace->watts, shares, reach, nullptr },
 	};
 
 	for (size_t row = 0; shares && row < trace->nr_rows; row++)
@@ -347,11 +341,10 @@ static struct model *train_with_parts(const struct dataset *dataset, struct wind
 	g_autofree double *main_watts = parts_main_watts(dataset->trace);
 	struct trace main_trace = *dataset->trace;
 	struct dataset main_part = *dataset;
-	struct model *model;
 
 	main_trace.watts = main_watts;
 	main_part.trace = &main_trace;
-	model = train_whole(&main_part, set, options);
+	struct model *model = train_whole(&main_part, set, options);
 	parts_add_others(model, dataset, set, options->linear_disk);
 	return model;
 }
@@ -360,9 +353,9 @@ static struct model *train_with_parts(const struct dataset *dataset, struct wind
 struct model *train(const struct dataset *dataset, struct window_set set,
 		    const struct fit_options *options)
 {
-	g_autofree guint32 *fewer = options->method->fit ? NULL : layered_thin(&set);
+	g_autofree guint32 *fewer = options->method->fit ? nullptr : layered_thin(&set);
 	g_autoptr(GPtrArray) features = options->select ? select_features(dataset, set) :
-							  g_ptr_array_copy(dataset->features, NULL, NULL);
+							  g_ptr_array_copy(dataset->features, nullptr, nullptr);
 	g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func(column_free);
 	const struct column *khz = trace_column(dataset->trace, "freq_khz");
 	struct dataset chosen = *dataset;

@@ -4,12 +4,12 @@
 #include "fit/validate.h"
 #include "progress.h"
 
-#define NR_FOLDS	5
+constexpr int NR_FOLDS = 5;
 /* Neighbours in time are near copies, so they stay on one side. */
-#define BLOCK_WINDOWS	20
+constexpr int BLOCK_WINDOWS = 20;
 /* For an estimate of the error, so many windows are plenty. */
-#define DRAFT_WINDOWS	100000
-#define CHAOS_TEST_RATIO 10
+constexpr int DRAFT_WINDOWS = 100000;
+constexpr int CHAOS_TEST_RATIO = 10;
 
 const char *const split_names[NR_SPLITS] = { "unseen", "seen", "piga", "chaos" };
 
@@ -119,8 +119,7 @@ static bool estimate_fold(const struct dataset *dataset, const struct fit_option
 			  GError **error)
 {
 	g_autofree guint32 *room = g_new(guint32, 2 * dataset->all.count);
-	struct window_set training = { room }, held_out = { room + dataset->all.count };
-	g_autoptr(Model) model = NULL;
+	struct window_set training = { .windows = room }, held_out = { .windows = room + dataset->all.count };
 
 	for (size_t i = 0; i < dataset->all.count; i++) {
 		struct window_set *set = (folds[i] == fold) == (split == SPLIT_CHAOS) ? &training : &held_out;
@@ -133,7 +132,7 @@ static bool estimate_fold(const struct dataset *dataset, const struct fit_option
 		thin(&training, held_out.count / CHAOS_TEST_RATIO + 1);
 	if (options->draft)
 		thin(&held_out, held_out.count / (dataset->all.count / DRAFT_WINDOWS + 1) + 1);
-	model = train(dataset, training, options);
+	g_autoptr(Model) model = train(dataset, training, options);
 	return outcomes_add(outcomes, model, dataset->trace, held_out, error);
 }
 
@@ -146,7 +145,7 @@ GArray *cross_validate(const struct dataset *dataset, const struct fit_options *
 	g_autofree char *what = g_strdup_printf("validating %s on held-out %s", options->method->name,
 						split_unit(dataset, split));
 	GArray *of_fold[NR_FOLDS];
-	GError *errors[NR_FOLDS] = { 0 };
+	GError *errors[NR_FOLDS] = {};
 	bool ok = true;
 
 	/* The papers' solvers use the threads themselves, and a fold's rows may fill the memory. */
@@ -160,8 +159,8 @@ GArray *cross_validate(const struct dataset *dataset, const struct fit_options *
 		g_array_append_vals(outcomes, of_fold[fold]->data, of_fold[fold]->len);
 		g_array_unref(of_fold[fold]);
 		if (errors[fold])
-			g_propagate_error(ok ? error : NULL, errors[fold]);
+			g_propagate_error(ok ? error : nullptr, errors[fold]);
 		ok &= !errors[fold];
 	}
-	return ok ? g_steal_pointer(&outcomes) : NULL;
+	return ok ? g_steal_pointer(&outcomes) : nullptr;
 }

@@ -15,6 +15,7 @@ enum split {
 
 extern const char *const split_names[NR_SPLITS];
 
+[[nodiscard]]
 GArray *cross_validate(const struct dataset *dataset, const struct fit_options *options,
 		       enum split split, GError **error);
 const char *split_unit(const struct dataset *dataset, enum split split);

@@ -45,7 +45,7 @@ static const char *find_reading(char **cells, guint count, double *value)
 		if (unit > cells[i] && !*unit && i == 1 && count > 2)
 			return cells[2];
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool read_sensor(struct ipmi_reader *r, char **cells, guint count, GError **error)
@@ -80,9 +80,9 @@ static bool read_sensor(struct ipmi_reader *r, char **cells, guint count, GError
 /* The only sensor of power, the one that is named like the whole machine's, or the user's choice. */
 static bool choose_watts(struct log *log, GError **error)
 {
-	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : NULL;
-	g_autoptr(GString) names = g_string_new(NULL);
-	struct log_column *best = NULL;
+	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : nullptr;
+	g_autoptr(GString) names = g_string_new(nullptr);
+	struct log_column *best = nullptr;
 	int best_rank = -1, ties = 0;
 
 	for (guint i = 0; i < log->columns->len; i++) {
@@ -107,7 +107,7 @@ static bool choose_watts(struct log *log, GError **error)
 
 bool ipmi_read(struct log *log, GError **error)
 {
-	struct ipmi_reader r = { log, NAN };
+	struct ipmi_reader r = { .log = log, .time_s = NAN };
 	char *line, *cells[LOG_MAX_CELLS];
 
 	while ((line = log_next_line(log))) {

@@ -8,15 +8,15 @@
 #include "trace/trace.h"
 
 /* How far a clock is searched around where it is expected, with a date and without. */
-#define DRIFT_S		120
-#define UNDATED_S	600
-#define TIME_ZONE_S	1800
+constexpr int DRIFT_S = 120;
+constexpr int UNDATED_S = 600;
+constexpr int TIME_ZONE_S = 1800;
 /* Counters keep their own rows unless a meter is this much slower. */
-#define SLOWER		1.25
+constexpr double SLOWER = 1.25;
 
 /* What shows the load, best first. */
 static const char *const load_columns[] = {
-	"watts", "watts_package", "cpu_util_pct", "cycles", "instructions", "cpu_user_pct", NULL
+	"watts", "watts_package", "cpu_util_pct", "cycles", "instructions", "cpu_user_pct", nullptr
 };
 
 /* The mean square over the squared mean: 1 for a constant. */
@@ -164,7 +164,7 @@ bool logs_align(GPtrArray *logs, GPtrArray *notes, GError **error)
 /* The fastest meter gives watts, or else the packages do. Returns its log, and sets *@scope. */
 static const struct log *choose_meter(GPtrArray *logs, GPtrArray *notes, const char **scope)
 {
-	struct log *best = NULL;
+	struct log *best = nullptr;
 
 	for (int package = 0; package < 2 && !best; package++) {
 		*scope = package ? "package" : "wall";
@@ -193,7 +193,7 @@ static const struct log *choose_meter(GPtrArray *logs, GPtrArray *notes, const c
 
 static const struct log *choose_rows(const GPtrArray *logs, const struct log *meter)
 {
-	const struct log *slowest = NULL;
+	const struct log *slowest = nullptr;
 
 	for (guint i = 0; i < logs->len; i++) {
 		const struct log *log = logs->pdata[i];
@@ -227,14 +227,14 @@ static GArray *choose_columns(const GPtrArray *logs, const struct log *base, GPt
 		const struct log *log = logs->pdata[i];
 
 		for (guint c = 0; c < log->columns->len; c++) {
-			struct source source = { log, log->columns->pdata[c] };
+			struct source source = { .log = log, .column = log->columns->pdata[c] };
 
 			if (!g_hash_table_add(taken, source.column->name)) {
 				g_ptr_array_add(notes, g_strdup_printf("%s: left out %s, which an earlier log has", log->path,
 								       source.column->name));
 				continue;
 			}
-			source.series = log == base ? NULL : series_of(log, source.column);
+			source.series = log == base ? nullptr : series_of(log, source.column);
 			g_array_append_val(sources, source);
 		}
 	}
@@ -274,17 +274,17 @@ char *logs_join(GPtrArray *logs, const char *workload, GPtrArray *notes, GError 
 
 	for (guint i = 0; i < sources->len; i++)
 		csv_append_text(text, g_array_index(sources, struct source, i).column->name);
-	csv_append_text(text, workload ? label_names[LABEL_WORKLOAD] : NULL);
-	csv_append_text(text, meter ? label_names[LABEL_METER_SCOPE] : NULL);
+	csv_append_text(text, workload ? label_names[LABEL_WORKLOAD] : nullptr);
+	csv_append_text(text, meter ? label_names[LABEL_METER_SCOPE] : nullptr);
 	g_string_append_c(text, '\n');
 	for (guint row = 0; row < base->spans->len; row++) {
 		overlap |= put_row(text, sources, base, row);
 		csv_append_text(text, workload);
-		csv_append_text(text, meter ? scope : NULL);
+		csv_append_text(text, meter ? scope : nullptr);
 		g_string_append_c(text, '\n');
 	}
 	if (overlap)
 		return g_string_free(g_steal_pointer(&text), false);
 	fail(error, "%s: no other log adds a value to its rows: they are of different times, or have the same columns", base->path);
-	return NULL;
+	return nullptr;
 }

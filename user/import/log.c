@@ -7,10 +7,10 @@
 #include "trace/trace.h"
 
 /* turbostat's preamble has lines for each CPU. */
-#define SNIFF_BYTES	(1 << 20)
+constexpr int SNIFF_BYTES = 1 << 20;
 /* A reading stands for the time since the one before, unless that is more periods than this. */
-#define GAP_PERIODS	3
-#define MOST_LISTED	8
+constexpr int GAP_PERIODS = 3;
+constexpr int MOST_LISTED = 8;
 /* A cell that nothing has been added to yet. A missing part makes a sum NaN. */
 #define UNSET		INFINITY
 
@@ -38,7 +38,7 @@ char *log_next_line(struct log *log)
 		if (*g_strstrip(line))
 			return line;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Cuts @line in place into at most LOG_MAX_CELLS cells. A space stands for any run of blanks. */
@@ -72,11 +72,10 @@ bool log_time(const char *cell, double *seconds)
 
 bool log_fail(const struct log *log, GError **error, const char *format, ...)
 {
-	g_autofree char *cause = NULL;
 	va_list args;
 
 	va_start(args, format);
-	cause = g_strdup_vprintf(format, args);
+	g_autofree char *cause = g_strdup_vprintf(format, args);
 	va_end(args);
 	return fail(error, "%s:%zu: %s", log->path, log->line, cause);
 }
@@ -209,7 +208,7 @@ static void note_left_out(struct log *log)
 
 static char *read_text(const char *path, size_t *bytes, GError **error)
 {
-	g_autofree char *text = NULL;
+	g_autofree char *text = nullptr;
 	struct stat file;
 
 	if (!stat(path, &file) && file.st_size > LOG_MAX_BYTES)
@@ -218,19 +217,19 @@ static char *read_text(const char *path, size_t *bytes, GError **error)
 		fail(error, "%s: not UTF-8 text (is it UTF-16, compressed or binary?)", path);
 	else
 		return g_steal_pointer(&text);
-	return NULL;
+	return nullptr;
 }
 
 struct log *log_read(const char *path, const struct log_options *options, GError **error)
 {
 	size_t bytes;
 	g_autofree char *text = read_text(path, &bytes, error);
-	g_autofree char *head = text ? g_strndup(text, MIN(bytes, SNIFF_BYTES)) : NULL;
+	g_autofree char *head = text ? g_strndup(text, MIN(bytes, SNIFF_BYTES)) : nullptr;
 	const struct format *format = formats;
-	g_autoptr(Log) log = NULL;
+	g_autoptr(Log) log = nullptr;
 
 	if (!text)
-		return NULL;
+		return nullptr;
 	while (!g_regex_match_simple(format->pattern, head, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
 		format++;
 	log = g_new(struct log, 1);
@@ -242,14 +241,14 @@ struct log *log_read(const char *path, const struct log_options *options, GError
 		.columns = g_ptr_array_new(),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.by_name = g_hash_table_new(g_str_hash, g_str_equal),
-		.left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
 		.rest = { text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), text + bytes },
 	};
 	if (!format->read(log, error))
-		return NULL;
+		return nullptr;
 	if (!log->spans->len || !log->columns->len) {
 		fail(error, "%s: no rows of counters or watts in this %s log", path, log->format);
-		return NULL;
+		return nullptr;
 	}
 	/* Nobody measured power in the 1970s with these tools. */
 	log->has_date = log_span(log, 0)->to_s > 3e8;

@@ -4,7 +4,7 @@
 
 #include "trace/csv.h"
 
-#define LOG_MAX_BYTES (4LL << 30)
+constexpr long long LOG_MAX_BYTES = 4LL << 30;
 
 /* The facts that a log may lack. */
 struct log_options {
@@ -44,6 +44,7 @@ typedef struct log {
 	size_t line;
 } Log;
 
+[[nodiscard]]
 struct log *log_read(const char *path, const struct log_options *options, GError **error);
 struct log_column *log_find(const struct log *log, const char *name);
 void log_rename(struct log *log, struct log_column *column, const char *name);

@@ -23,7 +23,7 @@ static char *column_name(struct log *log, const char *event, const char *unit)
 		{ "power/energy-psys/", "watts" },
 	};
 	g_autofree char *spelling = trace_column_name(event);
-	g_autofree char *name = g_strconcat(event_canonical_name(spelling), strcmp(unit, "msec") ? "" : "_ms", NULL);
+	g_autofree char *name = g_strconcat(event_canonical_name(spelling), strcmp(unit, "msec") ? "" : "_ms", nullptr);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rails); i++) {
 		if (!strcmp(event, rails[i][0]))
@@ -62,7 +62,7 @@ static bool add_count(struct perf_reader *r, double time_s, const char *count, c
 
 static bool read_json(struct perf_reader *r, const char *line, GError **error)
 {
-	json_t *json = json_loads(line, 0, NULL);
+	json_t *json = json_loads(line, 0, nullptr);
 	const char *count, *event, *unit = "";
 	double time_s;
 	bool ok;
@@ -81,7 +81,7 @@ static bool read_json(struct perf_reader *r, const char *line, GError **error)
 static bool read_cells(struct perf_reader *r, char *line, GError **error)
 {
 	char separator = line[strspn(line, "0123456789.")], *cells[LOG_MAX_CELLS];
-	g_autoptr(GString) event = NULL;
+	g_autoptr(GString) event = nullptr;
 	guint count, first = 1;
 	double time_s;
 

@@ -4,7 +4,7 @@
 #include "import/format.h"
 #include "trace/trace.h"
 
-#define FIRST_FIELD 3
+constexpr int FIRST_FIELD = 3;
 
 /* Each field, times its scale, adds to a column. */
 static const struct {
@@ -54,8 +54,6 @@ struct sadf_reader {
 
 static void start_section(struct section *section, const char *header)
 {
-	const char *first;
-
 	g_clear_pointer(&section->fields, g_strfreev);
 	g_clear_pointer(&section->items, g_regex_unref);
 	if (!header)
@@ -63,17 +61,16 @@ static void start_section(struct section *section, const char *header)
 	section->fields = g_strsplit_set(header, ";,", LOG_MAX_CELLS);
 	for (char **field = section->fields; *field; field++)
 		g_strstrip(*field);
-	first = section->fields[0] ?: "";
+	const char *first = section->fields[0] ?: "";
 	section->has_items = g_ascii_isupper(first[0]) || !strcmp(first, "manufact");
 	for (size_t i = 0; i < G_N_ELEMENTS(counted_items); i++) {
 		if (!strcmp(first, counted_items[i][0]))
-			section->items = g_regex_new(counted_items[i][1], G_REGEX_RAW, 0, NULL);
+			section->items = g_regex_new(counted_items[i][1], G_REGEX_RAW, 0, nullptr);
 	}
 }
 
 static void add_field(struct sadf_reader *r, guint row, const char *field, double value)
 {
-	g_autofree char *name = NULL;
 	bool known = false;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(mappings); i++) {
@@ -88,7 +85,7 @@ static void add_field(struct sadf_reader *r, guint row, const char *field, doubl
 		if (!strcmp(g_hash_table_lookup(r->owners, column), first))
 			log_add(r->log, row, column, mappings[i].scale * value + (strcmp(field, "%idle") ? 0 : 100));
 	}
-	name = known ? NULL : trace_column_name(field);
+	g_autofree char *name = known ? nullptr : trace_column_name(field);
 	if (name && log_wants(r->log, name))
 		log_add(r->log, row, name, value);
 }
@@ -101,7 +98,7 @@ static bool read_values(struct sadf_reader *r, char **cells, guint count, double
 
 	if (!section->fields)
 		return log_fail(r->log, error, "no header names the columns after the time: give it, as in --fields 'CPU;%%user;%%nice;%%system;%%iowait;%%steal;%%idle' for sar -u");
-	if (section->has_items && !(section->items && g_regex_match(section->items, cells[FIRST_FIELD], 0, NULL)))
+	if (section->has_items && !(section->items && g_regex_match(section->items, cells[FIRST_FIELD], 0, nullptr)))
 		return true;
 	/* sadf writes "CPU*" for the total and then each CPU's. */
 	if (count - FIRST_FIELD != g_strv_length(section->fields) && !g_strv_contains((const char **)section->fields, "CPU*"))
@@ -125,11 +122,10 @@ static bool read_line(struct sadf_reader *r, char *line, GError **error)
 	const char *header = strstr(line, ";timestamp;");
 	char *cells[LOG_MAX_CELLS];
 	double interval_s;
-	guint count;
 
 	if (header)
 		start_section(&r->section, header + strlen(";timestamp;"));
-	count = header ? 0 : log_split(line, ';', cells);
+	guint count = header ? 0 : log_split(line, ';', cells);
 	/* Restarts and comments have an interval of -1. */
 	if (count <= FIRST_FIELD || log_number(cells[1], &interval_s) >= NUMBER_MISSING || interval_s <= 0)
 		return true;
@@ -141,15 +137,15 @@ static bool read_line(struct sadf_reader *r, char *line, GError **error)
 
 bool sadf_read(struct log *log, GError **error)
 {
-	g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free);
 	struct sadf_reader r = { .log = log, .owners = owners };
-	const char *fields = log->options->fields, *after_time = fields ? strstr(fields, "timestamp;") : NULL;
+	const char *fields = log->options->fields, *after_time = fields ? strstr(fields, "timestamp;") : nullptr;
 	bool ok = true;
 	char *line;
 
 	start_section(&r.section, after_time ? after_time + strlen("timestamp;") : fields);
 	while (ok && (line = log_next_line(log)))
 		ok = read_line(&r, line, error);
-	start_section(&r.section, NULL);
+	start_section(&r.section, nullptr);
 	return ok;
 }

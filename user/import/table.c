@@ -21,9 +21,9 @@ struct table_reader {
 static struct heading name_field(const struct log *log, const char *cell)
 {
 	g_autofree char *name = trace_column_name(cell);
-	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : NULL;
+	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : nullptr;
 	struct heading heading = heading_parse(name);
-	const char *letter = name[0] && !g_ascii_isalpha(name[1]) && !g_ascii_isdigit(name[1]) ? strchr("tp", name[0]) : NULL;
+	const char *letter = name[0] && !g_ascii_isalpha(name[1]) && !g_ascii_isdigit(name[1]) ? strchr("tp", name[0]) : nullptr;
 
 	if (!g_strcmp0(name, target))
 		return (struct heading){ "watts", heading_scale_to(name, "watts") };
@@ -60,7 +60,7 @@ static char guess_separator(const char *line)
 static bool read_header(struct table_reader *r, const char *header, GError **error)
 {
 	g_autofree char *line = g_strdup(header + strspn(header, "# "));
-	g_autofree char *target = r->log->options->target ? trace_column_name(r->log->options->target) : NULL;
+	g_autofree char *target = r->log->options->target ? trace_column_name(r->log->options->target) : nullptr;
 	char *cells[LOG_MAX_CELLS];
 	int watts = -1;
 
@@ -103,7 +103,7 @@ static bool read_header(struct table_reader *r, const char *header, GError **err
 
 static bool read_time(const struct table_reader *r, char **cells, double *time_s)
 {
-	g_autofree char *both = r->date >= 0 ? g_strconcat(cells[r->date], " ", cells[r->time], NULL) : NULL;
+	g_autofree char *both = r->date >= 0 ? g_strconcat(cells[r->date], " ", cells[r->time], nullptr) : nullptr;
 
 	if (!(both && log_time(both, time_s)) && !log_time(cells[r->time], time_s))
 		return false;

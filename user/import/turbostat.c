@@ -12,13 +12,14 @@ static const struct {
 	double scale;
 	bool counts;
 } mappings[] = {
-	{ "Busy%", "cpu_util_pct", 1 }, { "%Busy", "cpu_util_pct", 1 }, { "Bzy_MHz", "freq_khz", 1000 },
-	{ "IRQ", "interrupts", 1, true }, { "SysWatt", "watts", 1 }, { "Sys_J", "watts", 1, true },
-	{ "PkgWatt", "watts_package", 1 }, { "Pkg_J", "watts_package", 1, true },
-	{ "RAMWatt", "watts_dram", 1 }, { "RAM_J", "watts_dram", 1, true },
+	{ "Busy%", "cpu_util_pct", 1, false }, { "%Busy", "cpu_util_pct", 1, false },
+	{ "Bzy_MHz", "freq_khz", 1000, false }, { "IRQ", "interrupts", 1, true },
+	{ "SysWatt", "watts", 1, false }, { "Sys_J", "watts", 1, true },
+	{ "PkgWatt", "watts_package", 1, false }, { "Pkg_J", "watts_package", 1, true },
+	{ "RAMWatt", "watts_dram", 1, false }, { "RAM_J", "watts_dram", 1, true },
 };
 
-static const char *const topology[] = { "Package", "Die", "Node", "L3", "Core", "CPU", NULL };
+static const char *const topology[] = { "Package", "Die", "Node", "L3", "Core", "CPU", nullptr };
 
 struct turbostat_reader {
 	struct log *log;

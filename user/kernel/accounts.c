@@ -26,7 +26,7 @@ void accounts_free(struct accounts *accounts)
 /* Anyone with a delegated cgroup can choose its name. No two names give the same text. */
 static char *as_text(const char *path)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 
 	while (*path) {
 		gunichar letter = g_utf8_get_char_validated(path, -1);
@@ -45,10 +45,9 @@ static void read_line(struct genlmsghdr *message, void *data)
 {
 	struct nlattr *attrs[KWATT_A_MAX + 1];
 	struct accounts *accounts = data;
-	double joules;
 
-	nla_parse(attrs, KWATT_A_MAX, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), NULL);
-	joules = nla_get_u64(attrs[KWATT_A_ENERGY_UJ]) / 1e6;
+	nla_parse(attrs, KWATT_A_MAX, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), nullptr);
+	double joules = nla_get_u64(attrs[KWATT_A_ENERGY_UJ]) / 1e6;
 	if (attrs[KWATT_A_NAME]) {
 		struct account account = { nla_get_u64(attrs[KWATT_A_CGROUP_ID]), as_text(nla_get_string(attrs[KWATT_A_NAME])), joules };
 
@@ -74,7 +73,7 @@ struct accounts *accounts_read(struct link *link, GError **error)
 	g_autoptr(Accounts) accounts = accounts_new();
 
 	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
-	return link_ask(link, request, read_line, accounts, error) ? g_steal_pointer(&accounts) : NULL;
+	return link_ask(link, request, read_line, accounts, error) ? g_steal_pointer(&accounts) : nullptr;
 }
 
 /* Cuts @path in place. The root has no parent. */
@@ -142,9 +141,9 @@ char *cgroup_title(const char *path)
 	static GRegex *patterns[G_N_ELEMENTS(namings)];
 
 	for (size_t i = 0; i < G_N_ELEMENTS(namings); i++) {
-		patterns[i] = patterns[i] ?: g_regex_new(namings[i][0], 0, 0, NULL);
-		if (g_regex_match(patterns[i], path, 0, NULL)) {
-			g_autofree char *named = g_regex_replace(patterns[i], path, -1, 0, namings[i][1], 0, NULL);
+		patterns[i] = patterns[i] ?: g_regex_new(namings[i][0], 0, 0, nullptr);
+		if (g_regex_match(patterns[i], path, 0, nullptr)) {
+			g_autofree char *named = g_regex_replace(patterns[i], path, -1, 0, namings[i][1], 0, nullptr);
 			GString *title = g_string_new(named);
 
 			/* systemd's spelling of a dash. */

@@ -21,7 +21,9 @@ typedef struct accounts {
 	GArray *cgroups;
 } Accounts;
 
+[[nodiscard]]
 bool accounts_update(struct link *link, GError **error);
+[[nodiscard]]
 struct accounts *accounts_read(struct link *link, GError **error);
 struct accounts *accounts_since(const struct accounts *now, const struct accounts *before);
 void accounts_free(struct accounts *accounts);

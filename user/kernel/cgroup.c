@@ -18,14 +18,14 @@ static char *own_directory(void)
 
 	for (char **line = lines; *line; line++) {
 		if (g_str_has_prefix(*line, "0::"))
-			return g_build_filename(unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/unified", *line + strlen("0::"), NULL);
+			return g_build_filename(unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/unified", *line + strlen("0::"), nullptr);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int open_procs(const char *directory)
 {
-	g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
+	g_autofree char *path = g_build_filename(directory, "cgroup.procs", nullptr);
 
 	return open(path, O_WRONLY | O_CLOEXEC);
 }
@@ -33,18 +33,18 @@ static int open_procs(const char *directory)
 struct scope *scope_new(GError **error)
 {
 	g_autofree char *own = own_directory();
-	g_autofree char *path = own ? g_build_filename(own, "kwatt-run-XXXXXX", NULL) : NULL;
+	g_autofree char *path = own ? g_build_filename(own, "kwatt-run-XXXXXX", nullptr) : nullptr;
 	struct scope scope;
 
 	if (!path) {
 		fail(error, "cgroup v2 is not mounted");
-		return NULL;
+		return nullptr;
 	}
 	scope.procs = mkdtemp(path) ? open_procs(path) : -1;
 	if (scope.procs < 0) {
 		fail_errno(error, own);
 		rmdir(path);
-		return NULL;
+		return nullptr;
 	}
 	scope.name = g_path_get_basename(path);
 	scope.path = g_steal_pointer(&path);

@@ -11,6 +11,7 @@ struct scope {
 	int procs;	/* a process that writes 0 here joins */
 };
 
+[[nodiscard]]
 struct scope *scope_new(GError **error);
 void scope_free(struct scope *scope);
 

@@ -197,7 +197,7 @@ static void read_chunk(struct genlmsghdr *message, void *data)
 	struct nlattr *attrs[KWATT_A_MAX + 1];
 	struct download *download = data;
 
-	nla_parse(attrs, KWATT_A_MAX, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), NULL);
+	nla_parse(attrs, KWATT_A_MAX, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), nullptr);
 	if (download->image->len && download->generation != nla_get_u32(attrs[KWATT_A_GENERATION]))
 		g_byte_array_set_size(download->image, 0);	/* it was replaced: start again */
 	else
@@ -212,19 +212,18 @@ GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError
 {
 	g_autoptr(GByteArray) image = g_byte_array_new();
 	struct download download = { .image = image };
-	const char *reason;
 
 	do {
 		struct nl_msg *request = link_request(link, KWATT_CMD_READ);
 
 		nla_put_u32(request, KWATT_A_OFFSET, image->len);
 		if (!link_ask(link, request, read_chunk, &download, error))
-			return NULL;
+			return nullptr;
 	} while (image->len < download.bytes);
 
-	reason = kwatt_open_image(tables, image->data, image->len);
+	const char *reason = kwatt_open_image(tables, image->data, image->len);
 	if (!reason)
 		return g_byte_array_free_to_bytes(g_steal_pointer(&image));
 	fail(error, "the module and this tool do not match: %s", reason);
-	return NULL;
+	return nullptr;
 }

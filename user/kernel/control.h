@@ -52,12 +52,19 @@ struct status {
 	struct cap_status cap;
 };
 
+[[nodiscard]]
 bool control_load(struct link *link, GBytes *image, GError **error);
+[[nodiscard]]
 bool control_unload(struct link *link, GError **error);
+[[nodiscard]]
 bool control_cap(struct link *link, const struct cap_request *cap, GError **error);
+[[nodiscard]]
 bool control_follow_cap(struct link *link, struct status *status, GError **error);
+[[nodiscard]]
 bool control_pin(struct link *link, guint cpu, guint khz, GError **error);
+[[nodiscard]]
 bool control_status(struct link *link, struct status *status, GError **error);
+[[nodiscard]]
 GBytes *control_read_back(struct link *link, struct kwatt_tables *tables, GError **error);
 
 #endif /* KWATT_CONTROL_H */

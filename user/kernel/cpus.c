@@ -6,9 +6,9 @@
 #include "kernel/cpus.h"
 #include "sysfs.h"
 
-#define MOST_CPUS 8192
+constexpr int MOST_CPUS = 8192;
 /* For a driver that lists no frequencies. */
-#define GRID_STEP_KHZ 200000
+constexpr int GRID_STEP_KHZ = 200000;
 
 static void add_listed(GArray *grid, const char *policy, const char *file)
 {
@@ -79,7 +79,7 @@ GArray *cpus_parse(const char *list)
 	for (char **range = ranges; *range; range++) {
 		char *end;
 		guint32 cpu = g_ascii_strtoull(*range, &end, 10);
-		guint32 last = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : cpu;
+		guint32 last = *end == '-' ? g_ascii_strtoull(end + 1, nullptr, 10) : cpu;
 
 		for (; end > *range && cpu <= MIN(last, MOST_CPUS); cpu++)
 			g_array_append_val(cpus, cpu);
@@ -113,7 +113,7 @@ gboolean cpus_has(const GArray *cpus, guint32 cpu)
 
 char *cpus_format(const guint32 *cpus, guint count)
 {
-	GString *list = g_string_new(NULL);
+	GString *list = g_string_new(nullptr);
 
 	for (guint i = 0; i < count; i++) {
 		if (!i || cpus[i] != cpus[i - 1] + 1)

@@ -9,12 +9,12 @@
 #include "sysfs.h"
 #include "trace/history.h"
 
-#define MOST_SLOTS 64
+constexpr int MOST_SLOTS = 64;
 
 #define PERF(type, config)	{ KWATT_SOURCE_PERF, PERF_TYPE_##type, config }
 #define HARDWARE(id)		PERF(HARDWARE, PERF_COUNT_HW_##id)
 #define SOFTWARE(id)		PERF(SOFTWARE, PERF_COUNT_SW_##id)
-#define OS(id)			{ KWATT_SOURCE_OS, KWATT_OS_##id }
+#define OS(id)			{ KWATT_SOURCE_OS, KWATT_OS_##id, 0 }
 #define CACHE(id, op, result)	PERF(HW_CACHE, PERF_COUNT_HW_CACHE_##id | \
 	PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
@@ -28,67 +28,67 @@ static const struct known_event {
 		__u64 config;
 	};
 } known_events[] = {
-	{ "instructions", NULL, HARDWARE(INSTRUCTIONS) },
+	{ "instructions", nullptr, HARDWARE(INSTRUCTIONS) },
 	{ "cycles", "cpu_cycles", HARDWARE(CPU_CYCLES) },
 	{ "llc_references", "cache_references", HARDWARE(CACHE_REFERENCES) },
 	{ "llc_misses", "cache_misses", HARDWARE(CACHE_MISSES) },
 	{ "page_faults", "faults", SOFTWARE(PAGE_FAULTS) },
 	{ "context_switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
 	{ "cpu_migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
-	{ "cpu_util_pct", NULL, { KWATT_SOURCE_UTIL } },
-	{ "freq_khz", NULL, { KWATT_SOURCE_KHZ } },
+	{ "cpu_util_pct", nullptr, { .source = KWATT_SOURCE_UTIL } },
+	{ "freq_khz", nullptr, { .source = KWATT_SOURCE_KHZ } },
 	{ "branches", "branch_instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
-	{ "branch_misses", NULL, HARDWARE(BRANCH_MISSES) },
-	{ "bus_cycles", NULL, HARDWARE(BUS_CYCLES) },
-	{ "ref_cycles", NULL, HARDWARE(REF_CPU_CYCLES) },
+	{ "branch_misses", nullptr, HARDWARE(BRANCH_MISSES) },
+	{ "bus_cycles", nullptr, HARDWARE(BUS_CYCLES) },
+	{ "ref_cycles", nullptr, HARDWARE(REF_CPU_CYCLES) },
 	{ "stalled_cycles_frontend", "idle_cycles_frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
 	{ "stalled_cycles_backend", "idle_cycles_backend", HARDWARE(STALLED_CYCLES_BACKEND) },
-	{ "minor_faults", NULL, SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "minor_faults", nullptr, SOFTWARE(PAGE_FAULTS_MIN) },
 	{ "l1d_loads", "l1_dcache_loads", CACHE(L1D, READ, ACCESS) },
 	{ "l1d_load_misses", "l1_dcache_load_misses", CACHE(L1D, READ, MISS) },
 	{ "l1d_stores", "l1_dcache_stores", CACHE(L1D, WRITE, ACCESS) },
 	{ "l1i_load_misses", "l1_icache_load_misses", CACHE(L1I, READ, MISS) },
-	{ "llc_loads", NULL, CACHE(LL, READ, ACCESS) },
-	{ "llc_load_misses", NULL, CACHE(LL, READ, MISS) },
-	{ "llc_stores", NULL, CACHE(LL, WRITE, ACCESS) },
-	{ "llc_store_misses", NULL, CACHE(LL, WRITE, MISS) },
-	{ "dtlb_load_misses", NULL, CACHE(DTLB, READ, MISS) },
-	{ "itlb_load_misses", NULL, CACHE(ITLB, READ, MISS) },
-	{ "cpu_user_pct", NULL, OS(USER_PCT) },
-	{ "cpu_system_pct", NULL, OS(SYSTEM_PCT) },
-	{ "cpu_softirq_pct", NULL, OS(SOFTIRQ_PCT) },
-	{ "cpu_iowait_pct", NULL, OS(IOWAIT_PCT) },
-	{ "interrupts", NULL, OS(INTERRUPTS) },
-	{ "major_faults", NULL, OS(MAJOR_FAULTS) },
-	{ "page_in", NULL, OS(PAGE_IN) },
-	{ "page_out", NULL, OS(PAGE_OUT) },
-	{ "swap_in", NULL, OS(SWAP_IN) },
-	{ "swap_out", NULL, OS(SWAP_OUT) },
-	{ "writeback_bytes", NULL, OS(WRITEBACK_BYTES) },
-	{ "committed_bytes", NULL, OS(COMMITTED_BYTES) },
-	{ "cached_bytes", NULL, OS(CACHED_BYTES) },
-	{ "dirty_bytes", NULL, OS(DIRTY_BYTES) },
-	{ "disk_reads", NULL, OS(DISK_READS) },
-	{ "disk_writes", NULL, OS(DISK_WRITES) },
-	{ "disk_reads_merged", NULL, OS(DISK_READS_MERGED) },
-	{ "disk_writes_merged", NULL, OS(DISK_WRITES_MERGED) },
-	{ "disk_read_bytes", NULL, OS(DISK_READ_BYTES) },
-	{ "disk_write_bytes", NULL, OS(DISK_WRITE_BYTES) },
-	{ "disk_sectors_read", NULL, OS(DISK_SECTORS_READ) },
-	{ "disk_sectors_written", NULL, OS(DISK_SECTORS_WRITTEN) },
-	{ "disk_read_ms", NULL, OS(DISK_READ_MS) },
-	{ "disk_write_ms", NULL, OS(DISK_WRITE_MS) },
-	{ "disk_busy_ms", NULL, OS(DISK_BUSY_MS) },
-	{ "disk_queue_ms", NULL, OS(DISK_QUEUE_MS) },
-	{ "net_rx_bytes", NULL, OS(NET_RX_BYTES) },
-	{ "net_tx_bytes", NULL, OS(NET_TX_BYTES) },
-	{ "net_rx_packets", NULL, OS(NET_RX_PACKETS) },
-	{ "net_tx_packets", NULL, OS(NET_TX_PACKETS) },
+	{ "llc_loads", nullptr, CACHE(LL, READ, ACCESS) },
+	{ "llc_load_misses", nullptr, CACHE(LL, READ, MISS) },
+	{ "llc_stores", nullptr, CACHE(LL, WRITE, ACCESS) },
+	{ "llc_store_misses", nullptr, CACHE(LL, WRITE, MISS) },
+	{ "dtlb_load_misses", nullptr, CACHE(DTLB, READ, MISS) },
+	{ "itlb_load_misses", nullptr, CACHE(ITLB, READ, MISS) },
+	{ "cpu_user_pct", nullptr, OS(USER_PCT) },
+	{ "cpu_system_pct", nullptr, OS(SYSTEM_PCT) },
+	{ "cpu_softirq_pct", nullptr, OS(SOFTIRQ_PCT) },
+	{ "cpu_iowait_pct", nullptr, OS(IOWAIT_PCT) },
+	{ "interrupts", nullptr, OS(INTERRUPTS) },
+	{ "major_faults", nullptr, OS(MAJOR_FAULTS) },
+	{ "page_in", nullptr, OS(PAGE_IN) },
+	{ "page_out", nullptr, OS(PAGE_OUT) },
+	{ "swap_in", nullptr, OS(SWAP_IN) },
+	{ "swap_out", nullptr, OS(SWAP_OUT) },
+	{ "writeback_bytes", nullptr, OS(WRITEBACK_BYTES) },
+	{ "committed_bytes", nullptr, OS(COMMITTED_BYTES) },
+	{ "cached_bytes", nullptr, OS(CACHED_BYTES) },
+	{ "dirty_bytes", nullptr, OS(DIRTY_BYTES) },
+	{ "disk_reads", nullptr, OS(DISK_READS) },
+	{ "disk_writes", nullptr, OS(DISK_WRITES) },
+	{ "disk_reads_merged", nullptr, OS(DISK_READS_MERGED) },
+	{ "disk_writes_merged", nullptr, OS(DISK_WRITES_MERGED) },
+	{ "disk_read_bytes", nullptr, OS(DISK_READ_BYTES) },
+	{ "disk_write_bytes", nullptr, OS(DISK_WRITE_BYTES) },
+	{ "disk_sectors_read", nullptr, OS(DISK_SECTORS_READ) },
+	{ "disk_sectors_written", nullptr, OS(DISK_SECTORS_WRITTEN) },
+	{ "disk_read_ms", nullptr, OS(DISK_READ_MS) },
+	{ "disk_write_ms", nullptr, OS(DISK_WRITE_MS) },
+	{ "disk_busy_ms", nullptr, OS(DISK_BUSY_MS) },
+	{ "disk_queue_ms", nullptr, OS(DISK_QUEUE_MS) },
+	{ "net_rx_bytes", nullptr, OS(NET_RX_BYTES) },
+	{ "net_tx_bytes", nullptr, OS(NET_TX_BYTES) },
+	{ "net_rx_packets", nullptr, OS(NET_RX_PACKETS) },
+	{ "net_tx_packets", nullptr, OS(NET_TX_PACKETS) },
 };
 
 const char *const default_events[] = {
 	"instructions", "cycles", "llc_misses", "llc_references", "page_faults",
-	"context_switches", "cpu_migrations", "cpu_util_pct", NULL
+	"context_switches", "cpu_migrations", "cpu_util_pct", nullptr
 };
 
 static const struct known_event *find_known(const char *name)
@@ -97,13 +97,13 @@ static const struct known_event *find_known(const char *name)
 		if (!strcmp(name, known_events[i].name) || !g_strcmp0(name, known_events[i].alias))
 			return &known_events[i];
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* NULL past the last. */
 const char *event_known_name(guint index)
 {
-	return index < G_N_ELEMENTS(known_events) ? known_events[index].name : NULL;
+	return index < G_N_ELEMENTS(known_events) ? known_events[index].name : nullptr;
 }
 
 const char *event_canonical_name(const char *name)
@@ -127,7 +127,7 @@ bool event_name_takes_pmu_slot(const char *name)
 {
 	static const char *const os_words[] = {
 		"pct", "bytes", "ms", "time", "disk", "net", "swap", "faults", "irqs", "softirqs", "interrupts",
-		"packets", "pages", NULL
+		"packets", "pages", nullptr
 	};
 	const struct known_event *known = find_known(name);
 	g_auto(GStrv) words = g_strsplit(name, "_", -1);
@@ -158,11 +158,9 @@ static int open_pinned(const struct kwatt_event *event, int cpu)
 /* 0 if @cpu has the event, or else why not, as an errno. */
 int event_try(const struct kwatt_event *event, int cpu)
 {
-	int file;
-
 	if (event->source != KWATT_SOURCE_PERF)
 		return 0;
-	file = open_pinned(event, cpu);
+	int file = open_pinned(event, cpu);
 	return file < 0 ? errno : close(file);
 }
 
@@ -196,7 +194,7 @@ static bool parse_number(const char *text, guint64 *value)
 {
 	bool hex = g_str_has_prefix(text, "0x");
 
-	return g_ascii_string_to_unsigned(text + 2 * hex, hex ? 16 : 10, 0, G_MAXUINT64, value, NULL);
+	return g_ascii_string_to_unsigned(text + 2 * hex, hex ? 16 : 10, 0, G_MAXUINT64, value, nullptr);
 }
 
 /* Spreads @value over the bits that a format such as "config:0-7,32-35" names. */
@@ -206,12 +204,12 @@ static bool set_field(const char *format, guint64 value, struct kwatt_event *eve
 	guint64 word = 0;
 
 	if (!g_str_has_prefix(format, "config") ||
-	    (parts[0][6] && !g_ascii_string_to_unsigned(parts[0] + 6, 10, 1, 2, &word, NULL)))
+	    (parts[0][6] && !g_ascii_string_to_unsigned(parts[0] + 6, 10, 1, 2, &word, nullptr)))
 		return false;
 	for (char **bits = parts + 1; *bits; bits++) {
 		char *end;
 		guint64 low = g_ascii_strtoull(*bits, &end, 10);
-		guint64 high = *end == '-' ? g_ascii_strtoull(end + 1, NULL, 10) : low;
+		guint64 high = *end == '-' ? g_ascii_strtoull(end + 1, nullptr, 10) : low;
 
 		for (guint64 bit = low; bit <= MIN(high, 63); bit++, value >>= 1)
 			event->config[word] |= (value & 1) << bit;
@@ -228,11 +226,11 @@ static bool apply_terms(const char *pmu, const char *terms, bool nested, struct 
 	for (char **term = list; *term; term++) {
 		g_auto(GStrv) pair = g_strsplit(*term, "=", 2);
 		const char *key = pair[0] ?: "";
-		g_autofree char *events = g_build_filename(pmu, "events", NULL);
-		g_autofree char *formats = g_build_filename(pmu, "format", NULL);
-		g_autofree char *named = nested ? NULL : sysfs_read(events, *term);
+		g_autofree char *events = g_build_filename(pmu, "events", nullptr);
+		g_autofree char *formats = g_build_filename(pmu, "format", nullptr);
+		g_autofree char *named = nested ? nullptr : sysfs_read(events, *term);
 		g_autofree char *format = g_str_has_prefix(key, "config") ?
-					  g_strconcat(key, ":0-63", NULL) : sysfs_read(formats, key);
+					  g_strconcat(key, ":0-63", nullptr) : sysfs_read(formats, key);
 		guint64 value = 1;
 
 		if (named && !apply_terms(pmu, named, true, event, error))
@@ -251,7 +249,7 @@ static bool apply_terms(const char *pmu, const char *terms, bool nested, struct 
 static bool resolve_pmu_event(const char *name, const char *terms, struct kwatt_event *event,
 			      GError **error)
 {
-	g_autofree char *pmu = g_build_filename(PMUS, name, NULL);
+	g_autofree char *pmu = g_build_filename(PMUS, name, nullptr);
 	g_autofree char *type_text = sysfs_read(pmu, "type");
 	guint64 type;
 
@@ -272,10 +270,10 @@ static bool resolve_listed(const char *name, struct kwatt_event *event)
 
 	for (char **path = paths; *path; path++) {
 		g_autofree char *pmu = g_strndup(*path + sizeof(PMUS), strcspn(*path + sizeof(PMUS), "/"));
-		g_autofree char *cpus = g_build_filename(PMUS, pmu, "cpus", NULL);
+		g_autofree char *cpus = g_build_filename(PMUS, pmu, "cpus", nullptr);
 		struct kwatt_event own = *event;
 
-		if (!resolve_pmu_event(pmu, name, &own, NULL) || (paths[1] && access(cpus, F_OK)) ||
+		if (!resolve_pmu_event(pmu, name, &own, nullptr) || (paths[1] && access(cpus, F_OK)) ||
 		    (path > paths && memcmp(own.config, found.config, sizeof(own.config))))
 			return false;
 		found = own;
@@ -309,7 +307,7 @@ static void add_library_event(GPtrArray *names, const pfm_event_info_t *event)
 		pfm_event_attr_info_t attribute = { .size = sizeof(attribute) };
 
 		if (!pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attribute) && attribute.type == PFM_ATTR_UMASK)
-			g_ptr_array_add(names, g_strconcat(event->name, ".", attribute.name, NULL));
+			g_ptr_array_add(names, g_strconcat(event->name, ".", attribute.name, nullptr));
 	}
 	if (names->len == before)
 		g_ptr_array_add(names, g_strdup(event->name));
@@ -352,7 +350,7 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 		event->config[0] = known->config;
 		return true;
 	}
-	if (plain[0] == 'r' && g_ascii_string_to_unsigned(plain + 1, 16, 0, G_MAXUINT64, &raw, NULL)) {
+	if (plain[0] == 'r' && g_ascii_string_to_unsigned(plain + 1, 16, 0, G_MAXUINT64, &raw, nullptr)) {
 		event->type = PERF_TYPE_RAW;
 		event->config[0] = raw;
 		return true;
@@ -372,7 +370,7 @@ bool event_split_option(const char *option, char **name, const char **spec, GErr
 	size_t length = strcspn(option, "=/");
 	g_autofree char *spelling = g_strndup(option, option[length] == '=' ? length : strlen(option));
 
-	*spec = option[length] == '=' ? option + length + 1 : NULL;
+	*spec = option[length] == '=' ? option + length + 1 : nullptr;
 	*name = trace_column_name(spelling);
 	return (**name && (!*spec || **spec)) || fail(error, "--event '%s' is not NAME=SPEC", option);
 }
@@ -382,9 +380,9 @@ char *event_spec(const struct kwatt_event *event)
 {
 	struct kwatt_event by_name;
 
-	if (event_resolve(event->name, NULL, &by_name, NULL) &&
+	if (event_resolve(event->name, nullptr, &by_name, nullptr) &&
 	    !memcmp(&by_name.source, &event->source, sizeof(*event) - sizeof(event->name)))
-		return NULL;
+		return nullptr;
 	for (const struct known_event *k = known_events;
 	     k < known_events + G_N_ELEMENTS(known_events); k++) {
 		if (k->source == event->source && k->type == event->type &&

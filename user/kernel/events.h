@@ -15,7 +15,9 @@ const char *event_known_name(guint index);
 GPtrArray *event_library_names(void);
 int event_try(const struct kwatt_event *event, int cpu);
 const char *event_canonical_name(const char *name);
+[[nodiscard]]
 bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error);
+[[nodiscard]]
 bool event_split_option(const char *option, char **name, const char **spec, GError **error);
 char *event_spec(const struct kwatt_event *event);
 bool event_takes_pmu_slot(const struct kwatt_event *event);

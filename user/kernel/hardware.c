@@ -10,7 +10,7 @@
 #include "trace/trace.h"
 
 /* Cores of one type differ a little in capacity, where some have a higher turbo. */
-#define SAME_CAPACITY 0.8
+constexpr double SAME_CAPACITY = 0.8;
 
 /* Adds each value of a field of /proc/cpuinfo once. */
 static void add_distinct(GString *text, char *const *lines, const char *field)
@@ -28,7 +28,7 @@ char *hardware_name(void)
 {
 	g_autofree char *cpuinfo = sysfs_read("/proc", "cpuinfo");
 	g_auto(GStrv) lines = g_strsplit(cpuinfo ?: "", "\n", -1);
-	g_autoptr(GString) model = g_string_new(NULL);
+	g_autoptr(GString) model = g_string_new(nullptr);
 
 	add_distinct(model, lines, "model name");
 	if (!model->len) {
@@ -54,7 +54,7 @@ bool hardware_is_among(const char *name, const char *names)
 
 static void add_type(GArray *types, const char *name, const char *cpus)
 {
-	struct kwatt_domain type = { 0 };
+	struct kwatt_domain type = {};
 
 	g_strlcpy(type.name, name, sizeof(type.name));
 	g_strlcpy(type.cpus, cpus, sizeof(type.cpus));
@@ -68,7 +68,7 @@ static void add_types_by_pmu(GArray *types)
 
 	for (char **file = files; *file; file++) {
 		g_autofree char *pmu = g_path_get_dirname(*file);
-		g_autofree char *cpus = sysfs_read(*file, NULL);
+		g_autofree char *cpus = sysfs_read(*file, nullptr);
 
 		if (cpus && cpus[0])
 			add_type(types, pmu + sizeof(PMUS), cpus);
@@ -90,7 +90,7 @@ static void add_types_by_capacity(GArray *types)
 		double capacity = capacity_of(g_array_index(left, guint32, 0));
 		g_autoptr(GArray) alike = g_array_new(false, false, sizeof(guint32));
 		g_autofree char *name = g_strdup_printf("capacity_%.0f", capacity);
-		g_autofree char *list = NULL;
+		g_autofree char *list = nullptr;
 
 		for (guint i = left->len; i--;) {
 			double ratio = capacity_of(g_array_index(left, guint32, i)) / capacity;
@@ -108,7 +108,7 @@ static void add_types_by_capacity(GArray *types)
 static bool add_given_type(GArray *types, const char *option, GError **error)
 {
 	g_auto(GStrv) pair = g_strsplit(option, "=", 2);
-	g_autofree char *name = NULL;
+	g_autofree char *name = nullptr;
 
 	if (!g_regex_match_simple("^[a-zA-Z0-9_]{1,47}=[0-9][0-9,-]{0,158}$", option, 0, 0))
 		return fail(error, "--cpus '%s' is not a name, '=' and a list such as 0-3,8", option);
@@ -125,7 +125,7 @@ GArray *hardware_core_types(char *const *given, GError **error)
 
 	for (; given && *given; given++) {
 		if (!add_given_type(types, *given, error))
-			return NULL;
+			return nullptr;
 	}
 	if (given)
 		return g_steal_pointer(&types);

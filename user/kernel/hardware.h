@@ -9,6 +9,7 @@
 
 char *hardware_name(void);
 bool hardware_is_among(const char *name, const char *names);
+[[nodiscard]]
 GArray *hardware_core_types(char *const *given, GError **error);
 
 #endif /* KWATT_HARDWARE_H */

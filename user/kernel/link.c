@@ -21,12 +21,12 @@ struct link *link_open(GError **error)
 	err = link->socket ? genl_connect(link->socket) : -NLE_NOMEM;
 	if (err) {
 		fail(error, "cannot open a netlink socket: %s", nl_geterror(err));
-		return NULL;
+		return nullptr;
 	}
 	link->family = genl_ctrl_resolve(link->socket, KWATT_GENL_NAME);
 	if (link->family < 0) {
 		fail_with(error, ENODEV, "the kwatt module is not loaded: run 'sudo modprobe kwatt', or 'make run' in the source");
-		return NULL;
+		return nullptr;
 	}
 	setsockopt(nl_socket_get_fd(link->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
 	setsockopt(nl_socket_get_fd(link->socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
@@ -65,16 +65,16 @@ static int on_message(struct nl_msg *message, void *data)
 	return NL_OK;
 }
 
-static int on_acknowledgment(struct nl_msg *message, void *data)
+static int on_acknowledgment(struct nl_msg *, void *data)
 {
 	((struct exchange *)data)->answered = true;
 	return NL_STOP;
 }
 
-static int on_refusal(struct sockaddr_nl *peer, struct nlmsgerr *refusal, void *data)
+static int on_refusal(struct sockaddr_nl *, struct nlmsgerr *refusal, void *data)
 {
 	struct nlmsghdr *header = (void *)refusal - NLMSG_HDRLEN;
-	struct nlattr *reason = NULL;
+	struct nlattr *reason = nullptr;
 	struct exchange *exchange = data;
 
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
@@ -120,12 +120,10 @@ bool link_call(struct link *link, struct nl_msg *request, GError **error)
 bool link_ask(struct link *link, struct nl_msg *request,
 	      void (*take)(struct genlmsghdr *, void *), void *data, GError **error)
 {
-	bool ok;
-
 	link->receive = take;
 	link->data = data;
-	ok = link_call(link, request, error);
-	link->receive = NULL;
+	bool ok = link_call(link, request, error);
+	link->receive = nullptr;
 	return ok;
 }
 

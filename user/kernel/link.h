@@ -16,14 +16,18 @@ typedef struct link {
 	void *data;
 } Link;
 
+[[nodiscard]]
 struct link *link_open(GError **error);
 void link_close(struct link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
 
 struct nl_msg *link_request(const struct link *link, enum kwatt_command command);
+[[nodiscard]]
 bool link_call(struct link *link, struct nl_msg *request, GError **error);
+[[nodiscard]]
 bool link_ask(struct link *link, struct nl_msg *request, void (*take)(struct genlmsghdr *, void *), void *data,
 	      GError **error);
+[[nodiscard]]
 bool link_receive(struct link *link, GError **error);
 
 #endif /* KWATT_LINK_H */

@@ -9,7 +9,7 @@
 
 #include "kernel/stream.h"
 
-#define LATE_US 5000
+constexpr int LATE_US = 5000;
 
 static double event_value(const struct kwatt_event *event, u64 count, double seconds, double util_pct)
 {
@@ -23,7 +23,7 @@ static struct window_row *read_row(struct nlattr *nest, const GArray *events)
 	struct window_row *row = g_malloc(sizeof(*row) + (events ? events->len : 0) * sizeof(double));
 	struct nlattr *attrs[KWATT_A_MAX + 1], *isolated;
 
-	nla_parse_nested(attrs, KWATT_A_MAX, nest, NULL);
+	nla_parse_nested(attrs, KWATT_A_MAX, nest, nullptr);
 	isolated = attrs[KWATT_A_ISOLATED_UTIL_PPM];
 	nla_strlcpy(row->domain, attrs[KWATT_A_NAME], sizeof(row->domain));
 	row->khz = nla_get_u32(attrs[KWATT_A_KHZ]);
@@ -114,15 +114,14 @@ static bool prompt(struct stream *stream, GError **error)
 struct stream *stream_open(const struct recording *recording, GError **error)
 {
 	g_autoptr(Stream) stream = g_new0(struct stream, 1);
-	struct nl_msg *request;
 
-	stream->events = recording ? recording->events : NULL;
+	stream->events = recording ? recording->events : nullptr;
 	stream->link = link_open(error);
-	stream->prompter = stream->link ? link_open(error) : NULL;
+	stream->prompter = stream->link ? link_open(error) : nullptr;
 	if (!stream->prompter)
-		return NULL;
+		return nullptr;
 
-	request = link_request(stream->link, KWATT_CMD_SUBSCRIBE);
+	struct nl_msg *request = link_request(stream->link, KWATT_CMD_SUBSCRIBE);
 	if (recording) {
 		nla_put(request, KWATT_A_EVENTS, recording->events->len * sizeof(struct kwatt_event),
 			recording->events->data);
@@ -133,7 +132,7 @@ struct stream *stream_open(const struct recording *recording, GError **error)
 		nla_put_u32(request, KWATT_A_WINDOW_MS, recording->window_ms);
 	}
 	if (!link_call(stream->link, request, error) || !prompt(stream, error))
-		return NULL;
+		return nullptr;
 	stream->link->receive = read_window;
 	stream->link->data = stream;
 	return g_steal_pointer(&stream);

@@ -48,7 +48,9 @@ struct recording {
 	guint window_ms;
 };
 
+[[nodiscard]]
 struct stream *stream_open(const struct recording *recording, GError **error);
+[[nodiscard]]
 bool stream_wait(struct stream *stream, int timeout_ms, struct window **window, GError **error);
 void stream_close(struct stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_close)

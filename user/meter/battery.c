@@ -6,7 +6,7 @@
 #include "meter/source.h"
 #include "sysfs.h"
 
-#define BATTERY_POLL_MS 250
+constexpr int BATTERY_POLL_MS = 250;
 
 /* NaN if none discharges. Some drivers count discharge as negative, and a mouse has a battery too. */
 static double discharge_watts(char *const *supplies)
@@ -40,11 +40,10 @@ static bool poll_battery(struct meter *meter, double now_s, GError **error)
 void battery_find_meters(GPtrArray *meters)
 {
 	g_auto(GStrv) supplies = sysfs_glob("/sys/class/power_supply/*");
-	struct meter *meter;
 
 	if (isnan(discharge_watts(supplies)))
 		return;
-	meter = meter_new("battery", "wall");
+	struct meter *meter = meter_new("battery", "wall");
 	meter->poll = poll_battery;
 	meter->poll_ms = BATTERY_POLL_MS;
 	meter->source = g_steal_pointer(&supplies);

@@ -7,9 +7,9 @@
 #include "meter/source.h"
 #include "sysfs.h"
 
-#define COUNTER_POLL_MS 200
+constexpr int COUNTER_POLL_MS = 200;
 /* A counter moves in steps, so a short interval may hold this much more than its own energy. */
-#define STEP_S 0.1
+constexpr double STEP_S = 0.1;
 
 struct counter {
 	char *path;
@@ -33,7 +33,7 @@ static bool poll_counters(struct meter *meter, double now_s, GError **error)
 
 	for (guint i = 0; i < counters->len; i++) {
 		struct counter *counter = &g_array_index(counters, struct counter, i);
-		double uj = sysfs_number(counter->path, NULL);
+		double uj = sysfs_number(counter->path, nullptr);
 
 		if (isnan(uj))
 			return fail(error, "%s: the meter gives no reading%s", counter->path,
@@ -57,7 +57,7 @@ static void clear_counter(void *counter)
 
 void meter_add_counter(struct meter *meter, const char *path, double range_uj, double most_watts)
 {
-	struct counter counter = { g_strdup(path), range_uj, most_watts };
+	struct counter counter = { .path = g_strdup(path), .range_uj = range_uj, .most_watts = most_watts };
 
 	if (!meter->source) {
 		meter->source = g_array_new(false, false, sizeof(counter));

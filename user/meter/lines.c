@@ -11,9 +11,9 @@
 #include "meter/source.h"
 #include "trace/csv.h"
 
-#define MOST_LINE_BYTES 4096
+constexpr int MOST_LINE_BYTES = 4096;
 /* A command that ends is run again, but no more often than this. */
-#define RERUN_S		0.5
+constexpr double RERUN_S = 0.5;
 #define NUMBER		"(?<![\\w.,])(-?(?:\\d+(?:[.,]\\d+)?|\\.\\d+)(?:e[-+]?\\d+)?)"
 
 struct lines {
@@ -29,9 +29,7 @@ struct lines {
 /* A number with W, mW or kW after it, or the only number. NaN for a line with neither, such as a title. */
 static bool parse_watts(const struct lines *l, const char *line, double *watts, GError **error)
 {
-	g_autoptr(GMatchInfo) match = NULL;
-	g_autofree char *digits = NULL;
-	g_autofree char *prefix = NULL;
+	g_autoptr(GMatchInfo) match = nullptr;
 
 	*watts = NAN;
 	if ((l->filter && !strstr(line, l->filter)) || !strpbrk(line, G_CSET_DIGITS))
@@ -41,13 +39,13 @@ static bool parse_watts(const struct lines *l, const char *line, double *watts, 
 		if (!g_regex_match(l->alone, line, 0, &match))
 			return fail(error, "'%.80s' is neither one number nor has one with W after it", line);
 	}
-	digits = g_match_info_fetch(match, 1);
-	prefix = g_match_info_fetch(match, 2);
+	g_autofree char *digits = g_match_info_fetch(match, 1);
+	g_autofree char *prefix = g_match_info_fetch(match, 2);
 	if (csv_cut_number(&(struct text){ digits, digits + strlen(digits) }, ';', watts) == NUMBER_AMBIGUOUS)
 		return fail(error, "in '%.80s' the comma could mark thousands or decimals", line);
 	if (prefix && prefix[0])
 		*watts *= prefix[0] == 'm' ? 1e-3 : 1e3;
-	if (g_match_info_next(match, NULL))
+	if (g_match_info_next(match, nullptr))
 		return fail(error, "'%.80s' has more than one number of watts", line);
 	return (*watts >= 0 && *watts <= KWATT_MAX_UW / 2e6) || fail(error, "'%.80s' is not from 0 to 50 kW", line);
 }
@@ -57,7 +55,7 @@ static int read_line(struct lines *l)
 {
 	char byte;
 
-	while (poll(&(struct pollfd){ l->file, POLLIN }, 1, 0) > 0) {
+	while (poll(&(struct pollfd){ .fd = l->file, .events = POLLIN }, 1, 0) > 0) {
 		if (read(l->file, &byte, 1) != 1)
 			return l->line->len ? 1 : -1;
 		if (byte == '\n' || byte == '\r' || l->line->len == MOST_LINE_BYTES)
@@ -75,7 +73,7 @@ static bool take_lines(struct meter *meter, double now_s, bool *ended, GError **
 	int count = 0, got;
 
 	while ((got = read_line(l)) > 0 && monotonic_s() < now_s + RERUN_S) {
-		if (!parse_watts(l, l->line->str, &watts, meter->series->len ? NULL : error)) {
+		if (!parse_watts(l, l->line->str, &watts, meter->series->len ? nullptr : error)) {
 			if (!meter->series->len)
 				return fail_in(error, "%s: ", meter->name);
 			meter->dropped++;
@@ -119,8 +117,8 @@ static bool poll_command(struct meter *meter, double now_s, GError **error)
 	if (l->group && now_s < l->started_s + RERUN_S)
 		return true;
 	l->started_s = now_s;
-	l->group = l->group ?: group_new(NULL, error);
-	return l->group && group_spawn(l->group, (char *[]){ "/bin/sh", "-c", l->command, NULL }, &l->file, error);
+	l->group = l->group ?: group_new(nullptr, error);
+	return l->group && group_spawn(l->group, (char *[]){ "/bin/sh", "-c", l->command, nullptr }, &l->file, error);
 }
 
 /* After a slip of the keys it goes on waiting, and counts a dropped sample for the caller to ask again. */
@@ -132,7 +130,7 @@ static bool poll_user(struct meter *meter, double now_s, GError **error)
 
 	if (got <= 0)
 		return !got || fail(error, "manual: there is no more input");
-	if (parse_watts(l, l->line->str, &watts, NULL) && watts > 0) {
+	if (parse_watts(l, l->line->str, &watts, nullptr) && watts > 0) {
 		meter_note_power(meter, now_s, watts);
 		meter->awaits_number = false;
 	} else {
@@ -161,11 +159,11 @@ static struct meter *lines_meter(const char *name, int file, const char *command
 	struct meter *meter = meter_new(name, "wall");
 	struct lines lines = {
 		.file = file,
-		.line = g_string_new(NULL),
+		.line = g_string_new(nullptr),
 		.command = g_strdup(command),
 		.filter = filter,
-		.with_unit = g_regex_new(NUMBER " *([mk]?)[Ww](?:atts?)?\\b", 0, 0, NULL),
-		.alone = g_regex_new("^\\D*?" NUMBER " *$", 0, 0, NULL),
+		.with_unit = g_regex_new(NUMBER " *([mk]?)[Ww](?:atts?)?\\b", 0, 0, nullptr),
+		.alone = g_regex_new("^\\D*?" NUMBER " *$", 0, 0, nullptr),
 	};
 
 	meter->source = g_memdup2(&lines, sizeof(lines));
@@ -179,9 +177,9 @@ struct meter *command_meter(const char *command, GError **error)
 {
 	if (!g_regex_match_simple("\\bkwatt +(status|watch|metrics|top)\\b|/(platform|powercap)/kwatt\\b|sensors +kwatt-",
 				  command, 0, 0) && !(strstr(command, "intel-rapl") && meter_rapl_is_ours()))
-		return lines_meter("command", -1, command, NULL);
+		return lines_meter("command", -1, command, nullptr);
 	fail(error, "'%s' reads kwatt's own estimate, not a meter", command);
-	return NULL;
+	return nullptr;
 }
 
 struct meter *ipmi_meter(void)
@@ -201,15 +199,15 @@ struct meter *pipe_meter(const char *path, GError **error)
 	int file = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : STDIN_FILENO;
 
 	if (file >= 0)
-		return lines_meter(file ? path : "standard input", file, NULL, NULL);
+		return lines_meter(file ? path : "standard input", file, nullptr, nullptr);
 	fail_errno(error, path);
-	return NULL;
+	return nullptr;
 }
 
 /* It is polled only as windows end, so that a number covers whole windows. */
 struct meter *manual_meter(void)
 {
-	struct meter *meter = lines_meter("manual", STDIN_FILENO, NULL, NULL);
+	struct meter *meter = lines_meter("manual", STDIN_FILENO, nullptr, nullptr);
 
 	meter->poll = poll_user;
 	meter->poll_ms = G_MAXINT;

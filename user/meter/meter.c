@@ -7,9 +7,9 @@
 #include "meter/source.h"
 
 /* Nothing is assumed about a gap between two readings of power that is this many usual ones. */
-#define MOST_GAPS	4
+constexpr int MOST_GAPS = 4;
 /* A meter is too coarse with fewer steps than this from idle to full load. */
-#define FEWEST_STEPS	20
+constexpr int FEWEST_STEPS = 20;
 
 struct meter *meter_new(const char *name, const char *scope)
 {
@@ -118,8 +118,8 @@ static bool is_hwmon(const struct meter *meter)
 static struct meter *find_meter(const char *name, GError **error)
 {
 	g_autoptr(GPtrArray) found = meters_found();
-	g_autoptr(GString) choices = g_string_new(NULL);
-	g_autoptr(GError) first_failure = NULL;
+	g_autoptr(GString) choices = g_string_new(nullptr);
+	g_autoptr(GError) first_failure = nullptr;
 	guint matches = 0, match = 0;
 
 	for (guint i = 0; i < found->len; i++) {
@@ -130,7 +130,7 @@ static struct meter *find_meter(const char *name, GError **error)
 		}
 	}
 	for (guint i = match; (name ? matches == 1 && i == match : matches < 2) && i < found->len; i++) {
-		if (start(found->pdata[i], first_failure ? NULL : &first_failure))
+		if (start(found->pdata[i], first_failure ? nullptr : &first_failure))
 			return g_ptr_array_steal_index(found, i);
 	}
 	if (first_failure)
@@ -139,17 +139,17 @@ static struct meter *find_meter(const char *name, GError **error)
 		fail(error, "choose a meter with --meter, by its name or file:%s", choices->str);
 	else
 		fail(error, "this machine has no hwmon power chip, discharging battery, IPMI or RAPL: attach a meter, and use --meter 'cmd:COMMAND' or --meter manual");
-	return NULL;
+	return nullptr;
 }
 
 /* @which is NULL for the best that can be found. docs/calibration.md lists the rest. */
 struct meter *meter_open(const char *which, GError **error)
 {
-	g_autoptr(Meter) meter = NULL;
+	g_autoptr(Meter) meter = nullptr;
 	struct stat file;
 
 	if (!which || !g_ascii_strcasecmp(which, "auto"))
-		return find_meter(NULL, error);
+		return find_meter(nullptr, error);
 	if (!g_ascii_strcasecmp(which, "manual"))
 		return manual_meter();
 	if (!g_ascii_strcasecmp(which, "ipmi"))
@@ -159,8 +159,8 @@ struct meter *meter_open(const char *which, GError **error)
 	else if (!strcmp(which, "-") || (!stat(which, &file) && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))))
 		meter = pipe_meter(which, error);
 	else if (strchr(which, '/'))
-		meter = hwmon_meter(NULL, which, error);
+		meter = hwmon_meter(nullptr, which, error);
 	else
 		return find_meter(which, error);
-	return meter && start(meter, error) ? g_steal_pointer(&meter) : NULL;
+	return meter && start(meter, error) ? g_steal_pointer(&meter) : nullptr;
 }

@@ -5,8 +5,8 @@
 #include "meter/series.h"
 
 /* A meter that says nothing new for this long, when it should, is stuck or gone. */
-#define METER_PATIENCE_S	20
-#define METER_MOST_LAG_S	10
+constexpr int METER_PATIENCE_S = 20;
+constexpr int METER_MOST_LAG_S = 10;
 
 /* A real power meter. Times are on CLOCK_MONOTONIC. */
 typedef struct meter {
@@ -30,8 +30,10 @@ typedef struct meter {
 	GDestroyNotify free_source;
 } Meter;
 
+[[nodiscard]]
 struct meter *meter_open(const char *which, GError **error);
 GPtrArray *meters_found(void);
+[[nodiscard]]
 bool meter_poll(struct meter *meter, GError **error);
 bool meter_is_coarse(const struct meter *meter);
 void meter_free(void *meter);

@@ -11,7 +11,7 @@
 #include "sysfs.h"
 
 #define ZONES "/sys/class/powercap/intel-rapl:"
-#define MOST_ZONE_WATTS 2000
+constexpr int MOST_ZONE_WATTS = 2000;
 
 /* Some CPUs show a package's one counter for each of its dies. */
 static bool mirrors(const char *zone, const char *name, const char *other)
@@ -27,7 +27,7 @@ static bool mirrors(const char *zone, const char *name, const char *other)
 
 static void add_zone(struct meter **meter, const char *meter_name, const char *scope, const char *zone)
 {
-	g_autofree char *path = g_build_filename(zone, "energy_uj", NULL);
+	g_autofree char *path = g_build_filename(zone, "energy_uj", nullptr);
 
 	*meter = *meter ?: meter_new(meter_name, scope);
 	meter_add_counter(*meter, path, sysfs_number(zone, "max_energy_range_uj"), MOST_ZONE_WATTS);
@@ -52,7 +52,7 @@ bool meter_rapl_is_ours(void)
 void rapl_find_meters(GPtrArray *meters)
 {
 	g_auto(GStrv) zones = sysfs_glob(ZONES "*");
-	struct meter *packages = NULL, *platform = NULL;
+	struct meter *packages = nullptr, *platform = nullptr;
 
 	if (meter_rapl_is_ours())
 		return;

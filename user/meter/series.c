@@ -6,18 +6,18 @@
 #include "meter/series.h"
 
 /* A mean needs readings for this share of its stretch. */
-#define LEAST_KNOWN	0.8
+constexpr double LEAST_KNOWN = 0.8;
 /* Activities are merged up to this long, and compared with those about CHANGE_S earlier. */
-#define MERGED_S	0.45
-#define CHANGE_S	3
-#define FEWEST_CHANGES	10
-#define MOST_CHANGES	400
-#define STEPS_IN_ONE	20
+constexpr double MERGED_S = 0.45;
+constexpr int CHANGE_S = 3;
+constexpr int FEWEST_CHANGES = 10;
+constexpr int MOST_CHANGES = 400;
+constexpr int STEPS_IN_ONE = 20;
 /* An offset is believed if it leaves under this share of the changes unexplained. */
-#define MOST_MISFIT	0.6
+constexpr double MOST_MISFIT = 0.6;
 /* And it is preferred to one nearer the expected only if it leaves this much less. */
-#define BETTER		0.75
-#define SAME_MISFIT	0.002
+constexpr double BETTER = 0.75;
+constexpr double SAME_MISFIT = 0.002;
 
 struct point {
 	double time_s;
@@ -43,7 +43,7 @@ double series_end_s(const GArray *series)
 /* @mean holds since the series' end, and is NaN if it is not known. */
 void series_add(GArray *series, double until_s, double mean)
 {
-	struct point next = { until_s };
+	struct point next = { .time_s = until_s };
 
 	if (until_s <= series_end_s(series))
 		return;
@@ -186,14 +186,13 @@ double series_find_offset_s(const GArray *series, const GArray *activities, doub
 {
 	g_autoptr(GArray) merged = merge(activities);
 	const struct activity *first = (struct activity *)merged->data;
-	g_autoptr(GArray) changes = NULL;
 	double length_s, step_s, best_s = expected_s, best;
 
 	if (merged->len <= FEWEST_CHANGES)
 		return NAN;
 	length_s = first[merged->len / 2].to_s - first[merged->len / 2].from_s;
 	step_s = length_s / STEPS_IN_ONE;
-	changes = largest_changes(merged, MAX(lrint(CHANGE_S / length_s), 1));
+	g_autoptr(GArray) changes = largest_changes(merged, MAX(lrint(CHANGE_S / length_s), 1));
 	best = misfit(series, changes, best_s);
 
 	for (int i = 1; abs(i) * step_s <= fmax(most_s - expected_s, expected_s - least_s); i = i > 0 ? -i : 1 - i) {

@@ -5,7 +5,7 @@
 #include "fail.h"
 
 /* An offset shows only in a load whose utilisation varies by this much. */
-#define SERIES_VARIED_PCT 2
+constexpr int SERIES_VARIED_PCT = 2;
 
 /* A stretch of time, and how hard the machine worked in it, in any unit. */
 struct activity {

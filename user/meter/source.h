@@ -5,7 +5,7 @@
 
 #include "meter/meter.h"
 
-#define METER_POLL_MS 50
+constexpr int METER_POLL_MS = 50;
 
 struct meter *meter_new(const char *name, const char *scope);
 void meter_note_power(struct meter *meter, double now_s, double watts);
@@ -22,9 +22,12 @@ void battery_find_meters(GPtrArray *meters);
 void rapl_find_meters(GPtrArray *meters);
 void ipmi_find_meters(GPtrArray *meters);
 
+[[nodiscard]]
 struct meter *hwmon_meter(const char *name, const char *path, GError **error);
 struct meter *ipmi_meter(void);
+[[nodiscard]]
 struct meter *command_meter(const char *command, GError **error);
+[[nodiscard]]
 struct meter *pipe_meter(const char *path, GError **error);
 struct meter *manual_meter(void);
 

@@ -6,26 +6,24 @@
 
 /* Guesses, for a machine of which nothing is known but its architecture and size. */
 #ifdef __aarch64__
-#define IDLE_WATTS		2.0
-#define IDLE_WATTS_PER_CPU	0.2
-#define BUSY_WATTS_PER_CPU	1.2
+constexpr double IDLE_WATTS = 2.0;
+constexpr double IDLE_WATTS_PER_CPU = 0.2;
+constexpr double BUSY_WATTS_PER_CPU = 1.2;
 #else
-#define IDLE_WATTS		8.0
-#define IDLE_WATTS_PER_CPU	1.0
-#define BUSY_WATTS_PER_CPU	4.0
+constexpr double IDLE_WATTS = 8.0;
+constexpr double IDLE_WATTS_PER_CPU = 1.0;
+constexpr double BUSY_WATTS_PER_CPU = 4.0;
 #endif
 
 /* A guess: the lowest P-state runs at this share of the highest one's voltage. */
-#define LOWEST_VOLTAGE 0.7
+constexpr double LOWEST_VOLTAGE = 0.7;
 
 /* Switching power goes with V^2 f. */
 static double share_of_top(double khz, double low_khz, double top_khz)
 {
-	double volts;
-
 	if (khz >= top_khz)
 		return 1;
-	volts = LOWEST_VOLTAGE + (1 - LOWEST_VOLTAGE) * (khz - low_khz) / (top_khz - low_khz);
+	double volts = LOWEST_VOLTAGE + (1 - LOWEST_VOLTAGE) * (khz - low_khz) / (top_khz - low_khz);
 	return volts * volts * khz / top_khz;
 }
 
@@ -37,11 +35,10 @@ static struct model *straight_lines(double idle_watts, double max_watts, const G
 	struct model *model = model_new("default", origin);
 	const guint32 unknown = 0, *khz = grid_khz->len ? (const guint32 *)grid_khz->data : &unknown;
 	guint count = MAX(grid_khz->len, 1);
-	struct component *component;
 
 	model_add_feature(model, "cpu_util_pct", 0, 100);
-	model_add_domain(model, "cpu", NULL);
-	component = model_add_component(model, "machine", 0);
+	model_add_domain(model, "cpu", nullptr);
+	struct component *component = model_add_component(model, "machine", 0);
 	component->bounds[0] = idle_watts;
 	component->bounds[1] = max_watts;
 	for (guint i = 0; i < count; i++) {
@@ -69,5 +66,5 @@ struct model *model_default(double idle_watts, double max_watts, GError **error)
 	if (idle_watts >= 0 && idle_watts < max_watts && max_watts <= KWATT_MAX_UW / 1e6)
 		return straight_lines(idle_watts, max_watts, grid_khz, 100.0 * cpus / cpus_count("present"));
 	fail(error, "--idle-watts must be at least 0 and under --max-watts, which is at most 100000");
-	return NULL;
+	return nullptr;
 }

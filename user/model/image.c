@@ -10,8 +10,8 @@
 #include "model/model.h"
 #include "trace/history.h"
 
-#define SUM_PER_WATT	(1e6 * (1 << KWATT_SUM_BITS))
-#define INPUT_LIMIT	(1 << KWATT_INPUT_BITS)
+constexpr double SUM_PER_WATT = 1e6 * (1 << KWATT_SUM_BITS);
+constexpr int INPUT_LIMIT = 1 << KWATT_INPUT_BITS;
 
 struct builder {
 	const struct model *model;
@@ -78,7 +78,7 @@ static void widen_to_pstate(double *magnitudes, const struct pstate *pstate)
 
 static void add_features(struct builder *b, const struct kwatt_event *events)
 {
-	double magnitudes[KWATT_MAX_FEATURES] = { 0 };
+	double magnitudes[KWATT_MAX_FEATURES] = {};
 
 	for_each_item(component, component, b->model->components) {
 		for_each_item(pstate, pstate, component->pstates)
@@ -86,7 +86,7 @@ static void add_features(struct builder *b, const struct kwatt_event *events)
 	}
 	for (guint i = 0; i < b->model->features->len; i++) {
 		const struct feature *feature = item(b->model->features, feature, i);
-		struct kwatt_feature out = { 0 };
+		struct kwatt_feature out = {};
 
 		for (int end = 0; end < 2; end++) {
 			widen(magnitudes, i, feature->clip[end]);
@@ -115,8 +115,7 @@ static double factor_scale(enum kwatt_shape shape, int input_shift, int i)
 static bool add_term(struct builder *b, const struct term *term, GError **error)
 {
 	double gain = term->coefficient * SUM_PER_WATT;
-	struct kwatt_term out = { 0 };
-	int shift;
+	struct kwatt_term out = {};
 
 	for (int i = 0; i < 2 && term->factor[i].shape != KWATT_ABSENT; i++) {
 		const struct factor *factor = &term->factor[i];
@@ -127,7 +126,7 @@ static bool add_term(struct builder *b, const struct term *term, GError **error)
 		};
 		gain /= factor_scale(factor->shape, input_shift, i);
 	}
-	shift = MIN(shift_to_fill(gain), 63);
+	int shift = MIN(shift_to_fill(gain), 63);
 	if (!isfinite(gain) || shift < KWATT_MIN_TERM_SHIFT)
 		return fail(error, "the term %g * %s would overflow: it reaches megawatts within the feature's range",
 			    term->coefficient,
@@ -256,13 +255,11 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 	double error_pct = model_error_pct(model);
 	struct kwatt_provenance provenance;
 	struct kwatt_tables tables;
-	const char *reason;
-	bool ok;
 
 	if (model->features->len > KWATT_MAX_FEATURES) {
 		fail(error, "the model has %u features, and may have %d: train it with --features selected", model->features->len,
 		     KWATT_MAX_FEATURES);
-		return NULL;
+		return nullptr;
 	}
 	b.header.error_ppm = isnan(error_pct) ? KWATT_UNCALIBRATED : fmin(rint(error_pct * 1e4), 4e9);
 	b.header.flags = KWATT_HAS_PROVENANCE | (model->other_hardware ? KWATT_OTHER_HARDWARE : 0);
@@ -273,7 +270,7 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 	for (int table = 0; table < KWATT_NR_TABLES; table++)
 		b.tables[table] = g_byte_array_new();
 	add_features(&b, events);
-	ok = add_components(&b, error);
+	bool ok = add_components(&b, error);
 
 	g_byte_array_append(image, (void *)&b.header, sizeof(b.header));
 	for (int table = 0; table < KWATT_NR_TABLES; table++) {
@@ -281,10 +278,10 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 		g_byte_array_unref(b.tables[table]);
 	}
 	g_byte_array_append(image, (void *)&provenance, sizeof(provenance));
-	reason = ok ? kwatt_open_image(&tables, image->data, image->len) : NULL;
+	const char *reason = ok ? kwatt_open_image(&tables, image->data, image->len) : nullptr;
 	if (reason)
 		ok = fail(error, "%s", reason);
-	return ok ? g_byte_array_free_to_bytes(g_steal_pointer(&image)) : NULL;
+	return ok ? g_byte_array_free_to_bytes(g_steal_pointer(&image)) : nullptr;
 }
 
 static struct term restore_term(const struct kwatt_tables *m, const struct kwatt_term *in)
@@ -349,8 +346,8 @@ struct model *model_from_image(const struct kwatt_tables *m)
 {
 	struct model *model = model_new(m->image->name, m->image->origin);
 
-	model->hardware = m->provenance->hardware[0] ? g_strdup(m->provenance->hardware) : NULL;
-	model->meter_scope = m->provenance->meter_scope[0] ? g_strdup(m->provenance->meter_scope) : NULL;
+	model->hardware = m->provenance->hardware[0] ? g_strdup(m->provenance->hardware) : nullptr;
+	model->meter_scope = m->provenance->meter_scope[0] ? g_strdup(m->provenance->meter_scope) : nullptr;
 	model->window_ms = m->image->window_ms;
 	if (m->image->error_ppm != KWATT_UNCALIBRATED)
 		model->unseen_error_pct = m->image->error_ppm / 1e4;

@@ -95,7 +95,7 @@ struct feature *model_add_feature(struct model *model, const char *name, double 
 {
 	struct feature *feature = append(model->features);
 
-	*feature = (struct feature){ g_strdup(name), NULL, { low, high }, { low, high } };
+	*feature = (struct feature){ g_strdup(name), nullptr, { low, high }, { low, high } };
 	return feature;
 }
 
@@ -103,7 +103,7 @@ struct domain *model_add_domain(struct model *model, const char *name, const cha
 {
 	struct domain *domain = append(model->domains);
 
-	*domain = (struct domain){ g_strdup(name), cpus && cpus[0] ? g_strdup(cpus) : NULL };
+	*domain = (struct domain){ g_strdup(name), cpus && cpus[0] ? g_strdup(cpus) : nullptr };
 	return domain;
 }
 
@@ -120,7 +120,7 @@ struct component *model_add_component(struct model *model, const char *name, gui
 
 GArray *component_add_layer(struct component *component)
 {
-	GArray *nodes = new_array(sizeof(struct node), NULL);
+	GArray *nodes = new_array(sizeof(struct node), nullptr);
 
 	g_ptr_array_add(component->layers, nodes);
 	return nodes;
@@ -131,9 +131,9 @@ struct pstate *component_add_pstate(struct component *component, double khz)
 	struct pstate *pstate = append(component->pstates);
 
 	pstate->khz = khz;
-	pstate->axes = new_array(sizeof(struct axis), NULL);
+	pstate->axes = new_array(sizeof(struct axis), nullptr);
 	pstate->regions = new_array(sizeof(struct region), clear_region);
-	pstate->inertia = new_array(sizeof(double), NULL);
+	pstate->inertia = new_array(sizeof(double), nullptr);
 	return pstate;
 }
 
@@ -144,7 +144,7 @@ struct region *pstate_add_region(struct pstate *pstate, double intercept)
 
 	region->centroid = g_new0(double, pstate->axes->len);
 	region->intercept = intercept;
-	region->terms = new_array(sizeof(struct term), NULL);
+	region->terms = new_array(sizeof(struct term), nullptr);
 	return region;
 }
 

@@ -118,15 +118,19 @@ static inline double factor_value(const struct factor *factor, double value)
 }
 
 /* read.c and write.c */
+[[nodiscard]]
 struct model *model_read(const char *path, GError **error);
 char *model_to_json(const struct model *model);
+[[nodiscard]]
 bool model_write(const struct model *model, const char *path, GError **error);
 
 /* image.c. @events has one for each feature, or is NULL if the kernel will not see the image. */
+[[nodiscard]]
 GBytes *model_quantise(const struct model *model, const struct kwatt_event *events, GError **error);
 struct model *model_from_image(const struct kwatt_tables *tables);
 
 /* default.c */
+[[nodiscard]]
 struct model *model_default(double idle_watts, double max_watts, GError **error);
 
 #endif /* KWATT_USER_MODEL_H */

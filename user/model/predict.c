@@ -29,7 +29,7 @@ static const double *find_values(const struct trace *trace, const char *name)
 		if (!strcmp(event_canonical_name(other->name), event_canonical_name(name)))
 			column = other;
 	}
-	return column ? column->values : NULL;
+	return column ? column->values : nullptr;
 }
 
 static bool bind_columns(struct predictor *p, const struct model *model, GError **error)
@@ -120,7 +120,7 @@ static void recall_all(struct predictor *p)
 static struct prediction predict_window(const struct predictor *p, size_t window)
 {
 	const struct prediction unknown = { NAN, NAN };
-	struct kwatt_estimate estimate = { 0 };
+	struct kwatt_estimate estimate = {};
 	struct kwatt_row row;
 
 	for_each_row_of(index, p->trace, window) {
@@ -128,7 +128,7 @@ static struct prediction predict_window(const struct predictor *p, size_t window
 			return unknown;
 		for (u32 i = 0; i < p->nr_remembered; i++)
 			row.inputs[p->remembered[i]] = p->past[index * p->nr_remembered + i];
-		kwatt_add_row(&p->tables, &row, &estimate, NULL);
+		kwatt_add_row(&p->tables, &row, &estimate, nullptr);
 	}
 	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_COMPONENTS); i++) {
 		if (!estimate.share_ppm[i])
@@ -142,19 +142,18 @@ static struct prediction predict_window(const struct predictor *p, size_t window
 struct prediction *predict(const struct model *model, const struct trace *trace,
 			   const guint32 *windows, size_t count, GError **error)
 {
-	g_autoptr(GBytes) image = model_quantise(model, NULL, error);
+	g_autoptr(GBytes) image = model_quantise(model, nullptr, error);
 	struct predictor p = { .trace = trace };
-	struct prediction *predictions;
 
 	if (!image)
-		return NULL;
-	kwatt_open_image(&p.tables, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+		return nullptr;
+	kwatt_open_image(&p.tables, g_bytes_get_data(image, nullptr), g_bytes_get_size(image));
 	if (!bind_columns(&p, model, error) || !bind_domains(&p, model, error))
-		return NULL;
+		return nullptr;
 
 	if (p.nr_remembered)
 		recall_all(&p);
-	predictions = g_new(struct prediction, count + 1);
+	struct prediction *predictions = g_new(struct prediction, count + 1);
 #pragma omp parallel for schedule(static) if (count > 1000)
 	for (size_t i = 0; i < count; i++)
 		predictions[i] = predict_window(&p, windows ? windows[i] : i);

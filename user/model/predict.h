@@ -10,6 +10,7 @@ struct prediction {
 	double out_of_range;	/* the share of its time */
 };
 
+[[nodiscard]]
 struct prediction *predict(const struct model *model, const struct trace *trace,
 			   const guint32 *windows, size_t count, GError **error);
 

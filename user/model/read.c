@@ -22,10 +22,9 @@ static bool unpack(json_t *json, GError **error, const char *format, ...)
 {
 	json_error_t cause;
 	va_list args;
-	int err;
 
 	va_start(args, format);
-	err = json_vunpack_ex(json, &cause, JSON_STRICT, format, args);
+	int err = json_vunpack_ex(json, &cause, JSON_STRICT, format, args);
 	va_end(args);
 	return !err || fail(error, "%s", cause.text);
 }
@@ -46,17 +45,16 @@ static bool read_each(struct cursor *at, const char *key, json_t *array, size_t 
 
 static bool read_interval(json_t *json, const char *key, double interval[2], GError **error)
 {
-	if (!unpack(json, NULL, "[FF]", &interval[0], &interval[1]) || interval[0] > interval[1])
+	if (!unpack(json, nullptr, "[FF]", &interval[0], &interval[1]) || interval[0] > interval[1])
 		return fail(error, "%s must be [lowest, highest]", key);
 	return true;
 }
 
 static bool read_feature(struct cursor *at, json_t *json, GError **error)
 {
-	const char *spelling, *event = NULL;
-	g_autofree char *name = NULL;
-	json_t *range, *clip = NULL;
-	struct feature *feature;
+	const char *spelling, *event = nullptr;
+	g_autofree char *name = nullptr;
+	json_t *range, *clip = nullptr;
 
 	if (!unpack(json, error, "{s:s s?s s:o s?o}", "name", &spelling, "event", &event,
 		    "range", &range, "clip", &clip))
@@ -64,7 +62,7 @@ static bool read_feature(struct cursor *at, json_t *json, GError **error)
 	name = trace_column_name(spelling);
 	if (!name[0] || model_find_feature(at->model, name) >= 0)
 		return fail(error, "the name '%s' is empty or taken", name);
-	feature = model_add_feature(at->model, name, 0, 0);
+	struct feature *feature = model_add_feature(at->model, name, 0, 0);
 	feature->event = g_strdup(event);
 	return read_interval(range, "range", feature->range, error) &&
 	       read_interval(clip ?: range, "clip", feature->clip, error);
@@ -74,7 +72,7 @@ static bool find_feature(const struct cursor *at, const char *spelling, guint *i
 			 GError **error)
 {
 	int found = model_find_feature(at->model, spelling);
-	g_autofree char *name = found < 0 ? trace_column_name(spelling) : NULL;
+	g_autofree char *name = found < 0 ? trace_column_name(spelling) : nullptr;
 
 	found = name ? model_find_feature(at->model, name) : found;
 	*index = found;
@@ -89,7 +87,7 @@ static bool read_factor(struct cursor *at, json_t *json, GError **error)
 	factor->shape = name ? KWATT_PLAIN : KWATT_ABOVE;
 	while (!name && factor->shape < KWATT_ROOT && !json_object_get(json, knot_keys[factor->shape]))
 		factor->shape++;
-	if (!name && !unpack(json, NULL, "{s:s s:F}", "feature", &name, knot_keys[factor->shape], &factor->knot))
+	if (!name && !unpack(json, nullptr, "{s:s s:F}", "feature", &name, knot_keys[factor->shape], &factor->knot))
 		return fail(error, "a factor is a name, or has a \"feature\" and \"above\", \"below\" or \"root_above\"");
 	return find_feature(at, name, &factor->feature, error);
 }
@@ -107,7 +105,7 @@ static bool read_term(struct cursor *at, json_t *json, GError **error)
 
 static bool read_region(struct cursor *at, json_t *json, GError **error)
 {
-	json_t *centroid = NULL, *terms = NULL;
+	json_t *centroid = nullptr, *terms = nullptr;
 	guint nr_axes = at->pstate->axes->len;
 
 	at->region = pstate_add_region(at->pstate, 0);
@@ -146,7 +144,7 @@ static bool read_inertia(struct cursor *at, json_t *json, GError **error)
 
 static bool read_pstate(struct cursor *at, json_t *json, GError **error)
 {
-	json_t *axes = NULL, *inertia = NULL, *regions;
+	json_t *axes = nullptr, *inertia = nullptr, *regions;
 	struct pstate *pstate = component_add_pstate(at->component, 0);
 
 	at->pstate = pstate;
@@ -167,7 +165,7 @@ static bool read_pstate(struct cursor *at, json_t *json, GError **error)
 static bool read_node(struct cursor *at, json_t *json, GArray *nodes, GError **error)
 {
 	struct node node = { .value = json_number_value(json) / 100 };
-	const char *name, *other = NULL;
+	const char *name, *other = nullptr;
 	guint index = nodes->len;
 	json_t *below, *above;
 
@@ -176,9 +174,9 @@ static bool read_node(struct cursor *at, json_t *json, GArray *nodes, GError **e
 	g_array_append_val(nodes, node);
 	if (json_is_number(json))
 		return true;
-	if (!unpack(json, NULL, "[s F s F o o]", &name, &node.gain, &other, &node.value, &below, &above)) {
+	if (!unpack(json, nullptr, "[s F s F o o]", &name, &node.gain, &other, &node.value, &below, &above)) {
 		node.gain = 0;
-		if (!unpack(json, NULL, "[s F o o]", &name, &node.value, &below, &above))
+		if (!unpack(json, nullptr, "[s F o o]", &name, &node.value, &below, &above))
 			return fail(error, "a node is a percentage, or [feature, (gain, feature,) limit, node, node]");
 	}
 	if (!find_feature(at, name, &node.feature, error) ||
@@ -201,8 +199,8 @@ static int by_frequency(const void *a, const void *b)
 
 static bool read_component(struct cursor *at, json_t *json, GError **error)
 {
-	const char *name, *domain_name = NULL;
-	json_t *bounds, *pstates, *layers = NULL;
+	const char *name, *domain_name = nullptr;
+	json_t *bounds, *pstates, *layers = nullptr;
 	int domain;
 
 	if (!unpack(json, error, "{s:s s?s s:o s:o s?o}", "name", &name, "domain", &domain_name,
@@ -222,7 +220,7 @@ static bool read_component(struct cursor *at, json_t *json, GError **error)
 
 static bool read_domain(struct cursor *at, json_t *json, GError **error)
 {
-	const char *name, *cpus = NULL;
+	const char *name, *cpus = nullptr;
 
 	if (!unpack(json, error, "{s:s s?s}", "name", &name, "cpus", &cpus))
 		return false;
@@ -234,9 +232,9 @@ static bool read_domain(struct cursor *at, json_t *json, GError **error)
 
 static bool read_model(struct cursor *at, json_t *json, GError **error)
 {
-	json_t *errors = NULL, *features = NULL, *domains = NULL, *components;
+	json_t *errors = nullptr, *features = nullptr, *domains = nullptr, *components;
 	json_int_t version = json_integer_value(json_object_get(json, "kwatt_model"));
-	const char *name, *origin = "written by hand", *note, *hardware = NULL, *meter_scope = NULL;
+	const char *name, *origin = "written by hand", *note, *hardware = nullptr, *meter_scope = nullptr;
 	int window_ms = KWATT_MAX_WINDOW_MS;
 
 	if (version < 1)
@@ -260,7 +258,7 @@ static bool read_model(struct cursor *at, json_t *json, GError **error)
 	if (model_error_pct(at->model) < 0)
 		return fail(error, "held_out_error_pct must not be negative");
 	if (!domains)
-		model_add_domain(at->model, "cpu", NULL);
+		model_add_domain(at->model, "cpu", nullptr);
 	return read_each(at, "features", features, 0, KWATT_MAX_FEATURES, read_feature, error) &&
 	       read_each(at, "domains", domains, !!domains, KWATT_MAX_COMPONENTS, read_domain, error) &&
 	       read_each(at, "components", components, 1, KWATT_MAX_COMPONENTS, read_component, error);
@@ -270,17 +268,16 @@ static json_t *read_json(const char *path, GError **error)
 {
 	json_error_t cause;
 	struct stat file;
-	json_t *json;
 
 	if (stat(path, &file)) {
 		fail_errno(error, path);
-		return NULL;
+		return nullptr;
 	}
 	if (file.st_size > MODEL_MAX_FILE_BYTES) {
 		fail(error, "%s: a model file may be up to %d MiB", path, MODEL_MAX_FILE_BYTES >> 20);
-		return NULL;
+		return nullptr;
 	}
-	json = json_load_file(path, JSON_REJECT_DUPLICATES, &cause);
+	json_t *json = json_load_file(path, JSON_REJECT_DUPLICATES, &cause);
 	if (!json)
 		fail(error, "%s:%d: not a kwatt model: %s", path, MAX(cause.line, 1), cause.text);
 	return json;
@@ -290,17 +287,17 @@ static json_t *read_json(const char *path, GError **error)
 struct model *model_read(const char *path, GError **error)
 {
 	json_t *json = read_json(path, error);
-	g_autoptr(GBytes) image = NULL;
-	struct cursor at = { 0 };
+	g_autoptr(GBytes) image = nullptr;
+	struct cursor at = {};
 
 	if (!json)
-		return NULL;
+		return nullptr;
 	if (read_model(&at, json, error))
-		image = model_quantise(at.model, NULL, error);
+		image = model_quantise(at.model, nullptr, error);
 	json_decref(json);
 	if (image)
 		return at.model;
 	fail_in(error, "%s: ", path);
 	g_clear_pointer(&at.model, model_free);
-	return NULL;
+	return nullptr;
 }

@@ -11,7 +11,7 @@
 /* NULL if there are none, which json_pack()'s "o*" leaves out. */
 static json_t *numbers(const double *values, size_t count)
 {
-	json_t *array = count ? json_array() : NULL;
+	json_t *array = count ? json_array() : nullptr;
 
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(array, json_number(values[i]));
@@ -39,7 +39,7 @@ static json_t *term_json(const struct model *model, const struct term *term)
 
 static json_t *pstate_json(const struct model *model, const struct pstate *pstate)
 {
-	json_t *axes = pstate->axes->len ? json_array() : NULL, *regions = json_array();
+	json_t *axes = pstate->axes->len ? json_array() : nullptr, *regions = json_array();
 
 	for_each_item(axis, axis, pstate->axes)
 		json_array_append_new(axes, json_pack("{s:s s:o}",
@@ -67,14 +67,14 @@ static json_t *node_json(const struct model *model, const struct node *node)
 	if (!node->skip)
 		return json_number(rint(node->value * 1e6) / 1e4);
 	return json_pack("[s o* s* o o o]", feature_name(model, node->feature),
-			 node->gain ? json_number(node->gain) : NULL,
-			 node->gain ? feature_name(model, node->other) : NULL, json_number(node->value),
+			 node->gain ? json_number(node->gain) : nullptr,
+			 node->gain ? feature_name(model, node->other) : nullptr, json_number(node->value),
 			 node_json(model, node + 1), node_json(model, node + node->skip));
 }
 
 static json_t *component_json(const struct model *model, const struct component *component)
 {
-	json_t *pstates = json_array(), *layers = component->layers->len ? json_array() : NULL;
+	json_t *pstates = json_array(), *layers = component->layers->len ? json_array() : nullptr;
 
 	for (guint i = 0; i < component->layers->len; i++)
 		json_array_append_new(layers, node_json(model, item((GArray *)component->layers->pdata[i], node, 0)));
@@ -96,7 +96,7 @@ static json_t *feature_json(const struct feature *feature)
 
 static json_t *percent(double value)
 {
-	return isnan(value) ? NULL : json_number(round(value * 1000) / 1000);
+	return isnan(value) ? nullptr : json_number(round(value * 1000) / 1000);
 }
 
 char *model_to_json(const struct model *model)

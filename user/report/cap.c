@@ -9,7 +9,7 @@ const char *const cap_state_names[KWATT_CAP_BLIND + 1] = { "off", "waiting", "li
 
 char *cap_limit_text(const struct cap_status *cap)
 {
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(nullptr);
 
 	if (cap->limit_mhz)
 		g_string_printf(text, "%.0f MHz", cap->limit_mhz);

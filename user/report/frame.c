@@ -5,8 +5,8 @@
 
 #include "report/frame.h"
 
-#define CPU_CELL_WIDTH	26
-#define LEAST_WATTS	0.0005
+constexpr int CPU_CELL_WIDTH = 26;
+constexpr double LEAST_WATTS = 0.0005;
 
 static void add_summary(GString *text, const struct frame *f)
 {
@@ -29,7 +29,7 @@ static void add_summary(GString *text, const struct frame *f)
 static void add_history(GString *text, const GArray *history, int width)
 {
 	guint first = history->len - MIN(history->len, (guint)MAX(width - 24, 1));
-	bool has_blocks = g_get_charset(NULL);
+	bool has_blocks = g_get_charset(nullptr);
 	double most = 0;
 
 	for (guint i = first; i < history->len; i++)
@@ -84,7 +84,7 @@ static void add_cgroups(GString *text, const struct accounts *growth, int rows)
 		active++;
 	shown = (int)active <= rows ? active : (guint)MAX(rows - 1, 0);
 	for (guint i = 0; i < active; i++) {
-		g_autofree char *title = i < shown ? cgroup_title(accounts[i].path) : NULL;
+		g_autofree char *title = i < shown ? cgroup_title(accounts[i].path) : nullptr;
 
 		if (title)
 			add_line(text, growth, accounts[i].joules, title);
@@ -101,7 +101,7 @@ static void add_cgroups(GString *text, const struct accounts *growth, int rows)
 /* A line may still be wider than @width. */
 GStrv frame_lines(const struct frame *frame, int width, int height)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 
 	add_summary(text, frame);
 	add_history(text, frame->history, width);
@@ -135,7 +135,7 @@ json_t *frame_json(const struct frame *f)
 							 "watts", json_figure(account->joules / seconds)));
 	}
 	return json_pack("{s:o s:o s:s? s:b s:o s:o s:o s:o s:o}", "watts", json_figure(f->watts), "seconds", json_figure(seconds),
-			 "no_data", f->status.no_data[0] ? f->status.no_data : NULL, "uncalibrated", isnan(f->status.error_pct),
+			 "no_data", f->status.no_data[0] ? f->status.no_data : nullptr, "uncalibrated", isnan(f->status.error_pct),
 			 "cap", cap_json(&f->status.cap), "cpus", cpus,
 			 "shared_watts", json_figure(growth ? growth->shared_joules / seconds : NAN),
 			 "other_watts", json_figure(growth ? growth->other_joules / seconds : NAN), "cgroups", cgroups);

@@ -10,20 +10,15 @@
 #include "report/page.h"
 #include "report/plot.h"
 
-#define MOST_POINTS	1500
-#define MOST_CURVES	6
-#define MOST_ELBOWS	10
-#define MOST_BARS	40
+constexpr int MOST_POINTS = 1500;
+constexpr int MOST_CURVES = 6;
+constexpr int MOST_ELBOWS = 10;
+constexpr int MOST_BARS = 40;
 #define BARS		"using 1:2:xtic(3) with boxes"
 
-static const char head[] =
-	"<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
-	"<meta name=\"viewport\" content=\"width=device-width\">\n<style>\n"
-	"body { font: 15px/1.4 sans-serif; max-width: 920px; margin: 2em auto; padding: 0 1em; color: #222 }\n"
-	"table { border-collapse: collapse; margin: 1.2em 0 } td, th { padding: .15em .7em }\n"
-	"th { border-bottom: 1px solid #888 } tr:nth-child(odd) td { background: #f3f5f7 }\n"
-	".text { text-align: left } .number { text-align: right; font-variant-numeric: tabular-nums }\n"
-	"h2 { margin: 1.6em 0 .2em; font-size: 1.2em } svg { width: 100%; height: auto }\n</style>\n";
+static const char head[] = {
+#embed "head.html" suffix(, 0)
+};
 
 struct writer {
 	const struct page *page;
@@ -101,7 +96,7 @@ static bool add_pstate_errors(struct writer *w, GError **error)
 {
 	const struct curve *curve = w->page->curves;
 	g_autoptr(GArray) slices = slices_of(curve->outcomes, w->page->trace, w->page->range, BY_PSTATE);
-	struct plot *plot = slices->len ? new_bar_plot("mean error (%)", slices->len) : NULL;
+	struct plot *plot = slices->len ? new_bar_plot("mean error (%)", slices->len) : nullptr;
 
 	if (plot)
 		plot_series(plot, curve->name, BARS);
@@ -118,7 +113,7 @@ static char *state_name(const struct pstate *pstate)
 
 static bool add_elbows(struct writer *w, GError **error)
 {
-	const GArray *states = w->clustered ? item(w->clustered->components, component, 0)->pstates : NULL;
+	const GArray *states = w->clustered ? item(w->clustered->components, component, 0)->pstates : nullptr;
 	g_autoptr(Plot) plot = plot_new("clusters", "share of inertia left");
 	g_autoptr(GPtrArray) drawn = g_ptr_array_new();
 
@@ -134,7 +129,7 @@ static bool add_elbows(struct writer *w, GError **error)
 			plot_point(plot, k + 1, g_array_index(pstate->inertia, double, k));
 	}
 	if (!drawn->len)
-		return add_section(w, "Elbow", "The trace is too small to cluster.", NULL, error);
+		return add_section(w, "Elbow", "The trace is too small to cluster.", nullptr, error);
 	plot_series(plot, "chosen", "with points pt 6 ps 1.2 lc 'black'");
 	for (guint i = 0; i < drawn->len; i++) {
 		const struct pstate *pstate = drawn->pdata[i];
@@ -165,7 +160,7 @@ static int region_of(const struct writer *w, const struct pstate *pstate, size_t
 
 static const struct pstate *top_clustered_state(const struct model *model)
 {
-	const struct pstate *top = NULL;
+	const struct pstate *top = nullptr;
 
 	for_each_item(pstate, pstate, item(model->components, component, 0)->pstates)
 		top = pstate->regions->len > 1 ? pstate : top;
@@ -174,14 +169,14 @@ static const struct pstate *top_clustered_state(const struct model *model)
 
 static bool add_clusters(struct writer *w, GError **error)
 {
-	const struct pstate *pstate = w->clustered ? top_clustered_state(w->clustered) : NULL;
+	const struct pstate *pstate = w->clustered ? top_clustered_state(w->clustered) : nullptr;
 	const struct trace *trace = w->page->trace;
 	const char *x_name = pstate ? item(w->clustered->features, feature, item(pstate->axes, axis, 0)->feature)->name : "";
 	size_t nr_states = pstate ? item(w->clustered->components, component, 0)->pstates->len : 1;
 	size_t stride = trace->nr_rows / nr_states / MOST_POINTS | 1;
 	g_autoptr(Plot) plot = plot_new(x_name, "measured watts");
-	g_autofree char *name = pstate ? state_name(pstate) : NULL;
-	g_autofree char *note = NULL;
+	g_autofree char *name = pstate ? state_name(pstate) : nullptr;
+	g_autofree char *note = nullptr;
 
 	for (guint r = 0; pstate && r < pstate->regions->len; r++) {
 		g_autofree char *title = g_strdup_printf("cluster %u", r);
@@ -196,7 +191,7 @@ static bool add_clusters(struct writer *w, GError **error)
 		}
 	}
 	if (!plot->nr_series)
-		return add_section(w, "Clusters", "No P-state has more than one.", NULL, error);
+		return add_section(w, "Clusters", "No P-state has more than one.", nullptr, error);
 	note = g_strdup_printf("Those of %s, along the first of their %u axes.", name, pstate->axes->len);
 	return add_section(w, "Clusters", note, g_steal_pointer(&plot), error);
 }
@@ -208,9 +203,8 @@ static int by_weight(const void *a, const void *b)
 
 static bool add_histogram(struct writer *w, GError **error)
 {
-	g_autoptr(Selection) s = w->dataset ? selection_new(w->dataset, w->dataset->all) : NULL;
-	g_autofree char *note = NULL;
-	struct plot *plot;
+	g_autoptr(Selection) s = w->dataset ? selection_new(w->dataset, w->dataset->all) : nullptr;
+	g_autofree char *note = nullptr;
 	guint count = 0;
 
 	if (s)
@@ -218,9 +212,9 @@ static bool add_histogram(struct writer *w, GError **error)
 	while (s && count < MIN(s->count, MOST_BARS) && s->verdicts[count].weight)
 		count++;
 	if (!count)
-		return add_section(w, "Feature histogram", "No feature was picked.", NULL, error);
+		return add_section(w, "Feature histogram", "No feature was picked.", nullptr, error);
 
-	plot = new_bar_plot("weighted count", count);
+	struct plot *plot = new_bar_plot("weighted count", count);
 	for (int dropped = 0; dropped < 2; dropped++) {
 		guint before = plot->nr_series;
 
@@ -242,18 +236,18 @@ static bool add_histogram(struct writer *w, GError **error)
 
 static bool has_elbow(const struct model *model)
 {
-	const struct pstate *pstate = model ? top_clustered_state(model) : NULL;
+	const struct pstate *pstate = model ? top_clustered_state(model) : nullptr;
 
 	return pstate && pstate->inertia->len;
 }
 
 bool page_write(const struct page *page, const char *path, GError **error)
 {
-	const struct fit_options cwspm = { .method = method_find("cwspm", NULL), .seed = 1, .most_counters = -1 };
+	const struct fit_options cwspm = { .method = method_find("cwspm", nullptr), .seed = 1, .most_counters = -1 };
 	g_autofree char *top = g_markup_printf_escaped("<title>%s</title>\n<h1>%s</h1>\n<p>%s</p>\n", page->title,
 						       page->title, page->summary);
-	g_autoptr(Dataset) dataset = dataset_new(page->trace, NULL, NULL, NULL);
-	g_autoptr(Model) trained = dataset && !has_elbow(page->model) ? train(dataset, dataset->all, &cwspm) : NULL;
+	g_autoptr(Dataset) dataset = dataset_new(page->trace, nullptr, nullptr, nullptr);
+	g_autoptr(Model) trained = dataset && !has_elbow(page->model) ? train(dataset, dataset->all, &cwspm) : nullptr;
 	g_autoptr(GString) html = g_string_new(head);
 	struct writer w = { page, html, dataset, has_elbow(page->model) ? page->model : trained };
 

@@ -21,6 +21,7 @@ struct page {
 	const struct model *model;	/* or NULL */
 };
 
+[[nodiscard]]
 bool page_write(const struct page *page, const char *path, GError **error);
 
 #endif /* KWATT_PAGE_H */

@@ -5,7 +5,11 @@
 
 #include "report/plot.h"
 
-#define MAX_LABEL_CHARACTERS 32
+constexpr int MAX_LABEL_CHARACTERS = 32;
+
+static const char style[] = {
+#embed "style.gp" suffix(, 0)
+};
 
 /* gnuplot runs what stands in backquotes, and its SVG passes some markup, so only plain signs stay. */
 static char *plain(const char *text)
@@ -26,14 +30,8 @@ struct plot *plot_new(const char *x_label, const char *y_label)
 	g_autofree char *x = plain(x_label);
 	g_autofree char *y = plain(y_label);
 
-	plot->series = g_string_new(NULL);
-	plot->script = g_string_new("set encoding utf8\n"
-				    "set terminal svg size 900,380 dynamic noenhanced font 'sans-serif,12'\n"
-				    "set grid ytics lc '#cccccc'; set border 3; set tics nomirror\n"
-				    "set key outside right top Left reverse\n"
-				    "set style fill solid 0.8 noborder; set boxwidth 0.7\n"
-				    "set linetype 1 lc '#0072b2'; set linetype 2 lc '#d55e00'\n"
-				    "set linetype 3 lc '#009e73'; set linetype 5 lc '#cc79a7'\n");
+	plot->series = g_string_new(nullptr);
+	plot->script = g_string_new(style);
 	g_string_append_printf(plot->script, "set xlabel '%s'; set ylabel '%s'\n", x, y);
 	return plot;
 }
@@ -71,9 +69,9 @@ void plot_bar(struct plot *plot, guint position, double height, const char *labe
 
 bool plot_append_svg(struct plot *plot, GString *page, GError **error)
 {
-	g_autofree char *path = NULL;
-	g_autofree char *svg = NULL;
-	g_autofree char *complaint = NULL;
+	g_autofree char *path = nullptr;
+	g_autofree char *svg = nullptr;
+	g_autofree char *complaint = nullptr;
 	int file = g_file_open_tmp("kwatt-XXXXXX.gp", &path, error), status = 0;
 	bool ran;
 
@@ -82,8 +80,8 @@ bool plot_append_svg(struct plot *plot, GString *page, GError **error)
 	close(file);
 	g_string_append_printf(plot->script, "END\nplot %s\n", plot->series->str);
 	ran = g_file_set_contents_full(path, plot->script->str, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
-	      g_spawn_sync(NULL, (char *[]){ "gnuplot", "--default-settings", path, NULL }, NULL,
-			   G_SPAWN_SEARCH_PATH, NULL, NULL, &svg, &complaint, &status, error);
+	      g_spawn_sync(nullptr, (char *[]){ "gnuplot", "--default-settings", path, nullptr }, nullptr,
+			   G_SPAWN_SEARCH_PATH, nullptr, nullptr, &svg, &complaint, &status, error);
 	unlink(path);
 	if (!ran)
 		return fail_in(error, "a report needs gnuplot (Debian's gnuplot-nox): ");

@@ -5,7 +5,7 @@
 
 #include "report/table.h"
 
-#define MAX_COLUMNS 16
+constexpr int MAX_COLUMNS = 16;
 
 /* Names come from users' files, and must not steer the terminal. Works in place. */
 char *printable(char *text)
@@ -38,7 +38,7 @@ static char *text_at(json_t *row, const char *key)
 
 static void print_row(json_t *first, json_t *row, const long *widths)
 {
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_new(nullptr);
 	const char *key;
 	json_t *value;
 
@@ -58,7 +58,7 @@ void table_print(json_t *rows)
 {
 	json_t *first = json_array_get(rows, 0), *value;
 	size_t count = json_array_size(rows), column = 0;
-	long widths[MAX_COLUMNS] = { 0 };
+	long widths[MAX_COLUMNS] = {};
 	const char *key;
 
 	json_object_foreach(first, key, value) {
@@ -70,7 +70,7 @@ void table_print(json_t *rows)
 		column++;
 	}
 	for (size_t i = 0; count && i <= count; i++)
-		print_row(first, i ? json_array_get(rows, i - 1) : NULL, widths);
+		print_row(first, i ? json_array_get(rows, i - 1) : nullptr, widths);
 	if (count)
 		putchar('\n');
 }
@@ -86,7 +86,7 @@ void table_append_html(GString *page, json_t *rows)
 	for (size_t i = 0; i <= json_array_size(rows); i++) {
 		g_string_append(page, "<tr>");
 		json_object_foreach(first, key, value) {
-			g_autofree char *text = text_at(i ? json_array_get(rows, i - 1) : NULL, key);
+			g_autofree char *text = text_at(i ? json_array_get(rows, i - 1) : nullptr, key);
 			g_autofree char *cell = g_markup_printf_escaped("<%s class=\"%s\">%s", i ? "td" : "th",
 									json_is_string(value) ? "text" : "number",
 									text);

@@ -11,7 +11,7 @@
 #include "trace/adopt.h"
 #include "trace/heading.h"
 
-#define LEAST_CPU_KHZ 1e5
+constexpr double LEAST_CPU_KHZ = 1e5;
 
 /* One half of NAME=HEADER. */
 static char *part_of(const char *rename, bool header)
@@ -30,7 +30,7 @@ char *adopt_given_name(const struct trace *trace, const char *header)
 		if (!strcmp(renamed, header))
 			return part_of(*rename, false);
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool adopt_may_be_time(const struct trace *trace, const char *header)
@@ -152,7 +152,7 @@ static bool adopt_spelt(struct trace *trace, const struct column *column, GHashT
 /* @headers is the set of the last file's column names, and gains the given ones. */
 bool adopt_columns(struct trace *trace, GHashTable *headers, GError **error)
 {
-	g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 
 	for (char *const *rename = trace->renames; rename && *rename; rename++) {
 		if (!adopt_given(trace, *rename, headers, error))

@@ -11,7 +11,7 @@
 
 #include "trace/csv.h"
 
-#define BLOCK_BYTES (2 * CSV_MAX_RECORD_BYTES)
+constexpr int BLOCK_BYTES = 2 * CSV_MAX_RECORD_BYTES;
 
 static const char separators[] = ",;\t|";
 
@@ -43,14 +43,13 @@ bool csv_at_end(const struct csv *csv)
 /* Whether it is a file of more than @most lines. It looks only if the size allows that, and much faster than reading. */
 bool csv_has_more_lines(const struct csv *csv, size_t most)
 {
-	g_autofree char *block = NULL;
 	size_t lines = 0;
 	struct stat file;
 	ssize_t bytes;
 
 	if (fstat(fileno(csv->file), &file) || (size_t)file.st_size / 2 < most)
 		return false;
-	block = g_malloc(BLOCK_BYTES);
+	g_autofree char *block = g_malloc(BLOCK_BYTES);
 	for (off_t at = 0; lines <= most && (bytes = pread(fileno(csv->file), block, BLOCK_BYTES, at)) > 0; at += bytes) {
 		guint32 found = 0;
 
@@ -83,11 +82,11 @@ static const char *find_record_end(const struct csv *csv, const char *start, con
 		if (*p == '"' && (p == start || p[-1] == ' ' || strchr(separators, p[-1])))
 			next = skip_quoted(p, end);
 		if (!next)
-			return NULL;
+			return nullptr;
 		for (; p < next; p++)
 			*inner_lines += *p == csv->newline;
 	}
-	return p < end ? p : NULL;
+	return p < end ? p : nullptr;
 }
 
 static bool is_blank(const char *p, const char *end)
@@ -182,7 +181,7 @@ static struct text trim(struct text text)
 /* Takes the next cell off @rest, without its quotes and the spaces around it. */
 struct text csv_cut_cell(struct text *rest, char separator)
 {
-	const char *start = rest->start, *closed = NULL, *stop;
+	const char *start = rest->start, *closed = nullptr, *stop;
 
 	if (!csv_has_cell(*rest))
 		return (struct text){ rest->end, rest->end };
@@ -191,7 +190,7 @@ struct text csv_cut_cell(struct text *rest, char separator)
 	if (start < rest->end && *start == '"')
 		closed = skip_quoted(start, rest->end);
 	stop = closed ?: start;
-	stop = (stop < rest->end ? memchr(stop, separator, rest->end - stop) : NULL) ?: rest->end;
+	stop = (stop < rest->end ? memchr(stop, separator, rest->end - stop) : nullptr) ?: rest->end;
 	rest->start = stop + 1;
 	if (closed && trim((struct text){ closed, stop }).start == stop)
 		return trim((struct text){ start + 1, closed - 1 });
@@ -228,7 +227,7 @@ static enum number_kind parse_any_number(struct text cell, double *value)
 {
 	static const char *const missing[] = {
 		"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<not counted>",
-		"<not supported>", NULL
+		"<not supported>", nullptr
 	};
 	size_t length = cell.end - cell.start;
 	char copy[64], *stop, *comma;
@@ -297,13 +296,13 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 /* Rewrites a date that ends in its year as ISO 8601, unless it can be read two ways. */
 static void put_year_first(GString *text)
 {
-	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", NULL };
-	g_autofree char *only = NULL;
+	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", nullptr };
+	g_autofree char *only = nullptr;
 
 	for (const char *const *format = formats; *format; format++) {
-		struct tm day = { 0 };
+		struct tm day = {};
 		const char *rest = strptime(text->str, *format, &day);
-		g_autofree char *iso = NULL;
+		g_autofree char *iso = nullptr;
 
 		if (!rest || day.tm_year < 70)
 			continue;
@@ -324,7 +323,7 @@ bool csv_parse_date(struct text cell, bool utc, double *seconds)
 	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
 	g_autoptr(GString) text = g_string_new(spelling);
 	g_autoptr(GTimeZone) zone = utc ? g_time_zone_new_utc() : g_time_zone_new_local();
-	g_autoptr(GDateTime) date = NULL;
+	g_autoptr(GDateTime) date = nullptr;
 
 	g_string_replace(text, " UTC", "Z", 1);
 	g_string_replace(text, " +", "+", 1);

@@ -6,7 +6,7 @@
 
 #include "fail.h"
 
-#define CSV_MAX_RECORD_BYTES (1 << 20)
+constexpr int CSV_MAX_RECORD_BYTES = 1 << 20;
 
 /* Not NUL-terminated, but always followed by a readable byte that is no digit. */
 struct text {
@@ -41,7 +41,9 @@ enum number_kind {
 	NUMBER_KINDS
 };
 
+[[nodiscard]]
 bool csv_open(struct csv *csv, const char *path, GError **error);
+[[nodiscard]]
 bool csv_next_block(struct csv *csv, GError **error);
 bool csv_has_more_lines(const struct csv *csv, size_t most);
 bool csv_at_end(const struct csv *csv);

@@ -135,10 +135,10 @@ bool heading_gives_away_watts(const char *spelling)
 {
 	static const char *const telling[] = {
 		"current", "amp", "amps", "ampere", "amperes", "volt", "volts", "voltage", "energy", "joule", "joules",
-		"power", "pwr", "watt", "watts", "wattage", "pkgwatt", "corwatt", "ramwatt", "gfxwatt", "rapl", NULL
+		"power", "pwr", "watt", "watts", "wattage", "pkgwatt", "corwatt", "ramwatt", "gfxwatt", "rapl", nullptr
 	};
 	static const char *const units[] = {
-		"ma", "ua", "mv", "uv", "mw", "uw", "kw", "va", "var", "mj", "uj", "kj", "wh", "mwh", "kwh", "mah", NULL
+		"ma", "ua", "mv", "uv", "mw", "uw", "kw", "va", "var", "mj", "uj", "kj", "wh", "mwh", "kwh", "mah", nullptr
 	};
 	g_auto(GStrv) words = words_of(spelling);
 	guint count = g_strv_length(words);

@@ -14,6 +14,7 @@ struct heading {
 struct heading heading_parse(const char *spelling);
 double heading_scale_to(const char *spelling, const char *name);
 double heading_guess_scale(const char *name, double typical_value);
+[[nodiscard]]
 bool heading_check_times(double first, double mean_step, GError **error);
 bool heading_gives_away_watts(const char *spelling);
 

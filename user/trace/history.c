@@ -7,7 +7,7 @@
 #include "trace/history.h"
 
 /* An average has all but forgotten what lies this many memories back. */
-#define RUN_UP_MEMORIES 8
+constexpr int RUN_UP_MEMORIES = 8;
 
 /* 0 for a feature of the present. */
 guint history_memory(const char *name)
@@ -15,7 +15,7 @@ guint history_memory(const char *name)
 	const char *at = strrchr(name, '@');
 	guint64 memory;
 
-	return at && g_ascii_string_to_unsigned(at + 1, 10, 1, KWATT_MAX_MEMORY, &memory, NULL) ? memory : 0;
+	return at && g_ascii_string_to_unsigned(at + 1, 10, 1, KWATT_MAX_MEMORY, &memory, nullptr) ? memory : 0;
 }
 
 char *history_base_name(const char *name)
@@ -29,7 +29,7 @@ char *history_free_name(const char *spelling)
 	g_autofree char *name = trace_column_name(spelling);
 	g_autofree char *base = history_base_name(name);
 
-	return history_memory(name) ? g_strconcat(base, "_at_", name + strlen(base) + 1, NULL) : g_strdup(name);
+	return history_memory(name) ? g_strconcat(base, "_at_", name + strlen(base) + 1, nullptr) : g_strdup(name);
 }
 
 /* Fills in the window's rows from @past, which has a value for each domain, and moves that on. */

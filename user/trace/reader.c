@@ -8,8 +8,8 @@
 #include "trace/csv.h"
 #include "trace/history.h"
 
-#define MAX_TITLE_ROWS	100
-#define CHUNK_ROWS	512
+constexpr int MAX_TITLE_ROWS = 100;
+constexpr int CHUNK_ROWS = 512;
 /* The window column is cut out like a label, but only ever compared. */
 #define TEXT_WINDOW	NR_LABELS
 #define NR_TEXTS	(NR_LABELS + 1)
@@ -51,7 +51,7 @@ struct shape {
 
 static struct shape shape_of(struct text record, char separator)
 {
-	struct shape shape = { 0 };
+	struct shape shape = {};
 
 	while (csv_has_cell(record)) {
 		double value;
@@ -108,10 +108,9 @@ static void assign_field(struct reader *r, struct field *field, const char *name
 static bool read_header(struct reader *r, const struct csv_record *record, GError **error)
 {
 	struct text rest = record->text;
-	struct shape shape;
 
 	r->separator = csv_guess_separator(rest);
-	shape = shape_of(rest, r->separator);
+	struct shape shape = shape_of(rest, r->separator);
 	if (2 * shape.numbers >= shape.filled)
 		return fail(error, "%s:%zu: no header: the first row must name the columns",
 			    r->csv.path, record->line);
@@ -188,7 +187,7 @@ static guint32 intern(struct labels *labels, struct text cell, bool keep_case)
 	char *name = keep_case ? g_strdup(spelling) : trace_label_name(spelling);
 	void *id;
 
-	if (g_hash_table_lookup_extended(labels->ids, name, NULL, &id)) {
+	if (g_hash_table_lookup_extended(labels->ids, name, nullptr, &id)) {
 		g_free(name);
 		return GPOINTER_TO_UINT(id);
 	}
@@ -203,7 +202,7 @@ static bool repeats(GString **previous, struct text cell)
 	if (*previous && text_equal(cell, (struct text){ (*previous)->str,
 							 (*previous)->str + (*previous)->len }))
 		return true;
-	*previous = g_string_truncate(*previous ?: g_string_new(NULL), 0);
+	*previous = g_string_truncate(*previous ?: g_string_new(nullptr), 0);
 	g_string_append_len(*previous, cell.start, cell.end - cell.start);
 	return false;
 }
@@ -244,7 +243,7 @@ static void grow(struct reader *r, size_t nr_rows)
 			column->values[row] = NAN;
 	}
 	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++)
-		l->of_row = l->of_row ? g_renew(guint32, l->of_row, nr_rows + 1) : NULL;
+		l->of_row = l->of_row ? g_renew(guint32, l->of_row, nr_rows + 1) : nullptr;
 	trace->line = g_renew(guint32, trace->line, nr_rows);
 	trace->window_start = g_renew(guint32, trace->window_start, nr_rows + 1);
 }
@@ -330,7 +329,7 @@ static const struct field *field_with(const struct reader *r, enum number_kind k
 		if (r->fields[i].count[kind])
 			return &r->fields[i];
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool check_fields(struct reader *r, GError **error)
@@ -356,7 +355,7 @@ static bool check_fields(struct reader *r, GError **error)
 /* A spreadsheet's last row may sum up the others. */
 static bool is_summary(const struct reader *r, struct text record)
 {
-	static const char *const words[] = { "total", "totals", "grand total", "average", NULL };
+	static const char *const words[] = { "total", "totals", "grand total", "average", nullptr };
 	g_autofree char *cell = csv_cell_string(csv_cut_cell(&record, r->separator));
 	g_autofree char *word = trace_label_name(cell);
 
@@ -411,11 +410,10 @@ static void drop_empty_columns(struct trace *trace)
 bool trace_append_file(struct trace *trace, const char *path, GError **error)
 {
 	struct trace_file file = { g_strdup(path), trace->nr_rows };
-	struct reader r = { .trace = trace, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-	bool ok;
+	struct reader r = { .trace = trace, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr) };
 
 	g_array_append_val(trace->files, file);
-	ok = csv_open(&r.csv, path, error) && read_file(&r, error);
+	bool ok = csv_open(&r.csv, path, error) && read_file(&r, error);
 	if (ok)
 		drop_empty_columns(trace);
 

@@ -6,8 +6,8 @@
 
 #include "trace/trace.h"
 
-#define SPACING_SAMPLES	1000
-#define LEAST_KHZ	10000
+constexpr int SPACING_SAMPLES = 1000;
+constexpr int LEAST_KHZ = 10000;
 
 const char *const label_names[NR_LABELS] = {
 	"machine", "workload", "run", "meter_scope", "recorded_on", "component", "component_cpus"
@@ -30,13 +30,13 @@ static struct trace *trace_new(void)
 	trace->columns = g_ptr_array_new_with_free_func(column_free);
 	trace->features = g_ptr_array_new();
 	trace->parts = g_ptr_array_new();
-	trace->hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	trace->hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 	trace->notes = g_ptr_array_new_with_free_func(g_free);
 	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++) {
 		l->names = g_ptr_array_new_with_free_func(g_free);
 		l->ids = g_hash_table_new(g_str_hash, g_str_equal);
 		g_ptr_array_add(l->names, g_strdup(""));
-		g_hash_table_insert(l->ids, l->names->pdata[0], NULL);
+		g_hash_table_insert(l->ids, l->names->pdata[0], nullptr);
 	}
 	return trace;
 }
@@ -87,7 +87,7 @@ struct column *trace_column(const struct trace *trace, const char *name)
 		if (!strcmp(column->name, name))
 			return column;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Finds the column, or adds it with every value missing. */
@@ -128,11 +128,10 @@ const struct trace_file *trace_file_of(const struct trace *trace, size_t row)
 
 bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
 {
-	g_autofree char *cause = NULL;
 	va_list args;
 
 	va_start(args, format);
-	cause = g_strdup_vprintf(format, args);
+	g_autofree char *cause = g_strdup_vprintf(format, args);
 	va_end(args);
 	return fail(error, "%s:%u: %s", trace_file_of(trace, row)->path, trace->line[row], cause);
 }
@@ -202,7 +201,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 static bool check_window(const struct trace *trace, size_t window, GError **error)
 {
 	size_t first = trace->window_start[window];
-	double shares[KWATT_MAX_COMPONENTS + 1] = { 0 };
+	double shares[KWATT_MAX_COMPONENTS + 1] = {};
 
 	for_each_row_of(row, trace, window) {
 		guint32 component = trace_label(trace, LABEL_COMPONENT, row);
@@ -274,18 +273,18 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renam
 	trace->renames = renames;
 	for (size_t i = 0; i < nr_paths; i++) {
 		if (!trace_append_file(trace, paths[i], error))
-			return NULL;
+			return nullptr;
 	}
 	trace->window_start[trace->nr_windows] = trace->nr_rows;
 	if (!assign_roles(trace, error) || !check_frequencies(trace, error))
-		return NULL;
+		return nullptr;
 	link_windows(trace);
 	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
 	    trace->nr_windows == trace->nr_rows)
 		return g_steal_pointer(&trace);
 	for (size_t window = 0; window < trace->nr_windows; window++) {
 		if (!check_window(trace, window, error))
-			return NULL;
+			return nullptr;
 	}
 	return g_steal_pointer(&trace);
 }

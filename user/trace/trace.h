@@ -4,8 +4,8 @@
 
 #include "fail.h"
 
-#define TRACE_MAX_COLUMNS	4096
-#define TRACE_MAX_ROWS		100000000
+constexpr int TRACE_MAX_COLUMNS = 4096;
+constexpr int TRACE_MAX_ROWS = 100000000;
 #define TRACE_SLOTS_COLUMN	"pmu_slots"
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
 
@@ -69,6 +69,7 @@ typedef struct trace {
 
 extern const char *const label_names[NR_LABELS];
 
+[[nodiscard]]
 struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renames, GError **error);
 void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
@@ -78,13 +79,16 @@ int trace_find_label(const char *name);
 char *trace_label_name(const char *spelling);
 char *trace_column_name(const char *spelling);
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
+[[nodiscard]]
 bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
+[[nodiscard]]
 bool trace_require_watts(const struct trace *trace, GError **error);
 int compare_doubles(const void *a, const void *b);
 
 /* Only for trace_read(). */
 struct column *trace_add_column(struct trace *trace, const char *name);
+[[nodiscard]]
 bool trace_append_file(struct trace *trace, const char *path, GError **error);
 
 static inline guint32 trace_label(const struct trace *trace, enum label label, size_t row)

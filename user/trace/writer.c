@@ -23,7 +23,7 @@ bool trace_writer_open(struct trace_writer *w, GError **error)
 	if (output_is_stream(w->path)) {
 		w->file = strcmp(w->path, "-") ? fopen(w->path, "ae") : stdout;
 	} else {
-		w->partial_path = g_strconcat(w->path, ".partial-XXXXXX", NULL);
+		w->partial_path = g_strconcat(w->path, ".partial-XXXXXX", nullptr);
 		w->file = fdopen(g_mkstemp_full(w->partial_path, O_WRONLY | O_CLOEXEC, 0666), "w");
 	}
 	return w->file || fail_errno(error, w->path);
@@ -35,12 +35,12 @@ bool trace_writer_open(struct trace_writer *w, GError **error)
  */
 bool trace_writer_resume(struct trace_writer *w, bool afresh, guint *run, GError **error)
 {
-	g_autofree char *line = NULL;
+	g_autofree char *line = nullptr;
 	off_t run_start = 0;
 	size_t room;
 
 	*run = 0;
-	w->partial_path = g_strconcat(w->path, ".partial", NULL);
+	w->partial_path = g_strconcat(w->path, ".partial", nullptr);
 	w->file = fdopen(open(w->partial_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), "r+");
 	if (!w->file)
 		return fail_errno(error, w->partial_path);
@@ -129,7 +129,7 @@ static void put_row(GString *line, const struct trace_writer *w, const struct wi
 /* time_s is the window's end. It follows the real clock only in jumps, such as a suspend. */
 bool trace_writer_add(const struct window *window, void *writer, GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(nullptr);
 	struct trace_writer *w = writer;
 
 	if (epoch_s() - w->epoch_s > 1)

@@ -25,10 +25,15 @@ typedef struct trace_writer {
 	size_t nr_windows;
 } TraceWriter;
 
+[[nodiscard]]
 bool trace_writer_open(struct trace_writer *writer, GError **error);
+[[nodiscard]]
 bool trace_writer_resume(struct trace_writer *writer, bool afresh, guint *run, GError **error);
+[[nodiscard]]
 bool trace_writer_add(const struct window *window, void *writer, GError **error);
+[[nodiscard]]
 bool trace_writer_rewrite(struct trace_writer *writer, const GPtrArray *windows, GError **error);
+[[nodiscard]]
 bool trace_writer_close(struct trace_writer *writer, GError **error);
 void trace_writer_clear(struct trace_writer *writer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TraceWriter, trace_writer_clear)
