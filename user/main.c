@@ -4,6 +4,7 @@
 #include <locale.h>
 
 #include "cmd/cmd.h"
+#include "cmd/memory.h"
 
 static const struct command *const commands[] = {
 	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
@@ -65,6 +66,7 @@ int main(int argc, char **argv)
 	const char *name = argc > 1 ? argv[1] : "";
 
 	setlocale(LC_CTYPE, "");
+	memory_init();
 	for (const struct command *const *command = commands; *command; command++) {
 		if (!strcmp(name, (*command)->name))
 			return run(*command, argc - 1, argv + 1);
