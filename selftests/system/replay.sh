@@ -4,7 +4,7 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-# Takes a method, and how many of the readings may be off.
+# Takes a method, how many of the readings may be off, and the most mean error against the meter.
 # shellcheck disable=SC2016
 sysfs_gives_what_predict_gives_on_a_real_trace() {
 	need_trace a15-powmon.csv
@@ -32,6 +32,7 @@ sysfs_gives_what_predict_gives_on_a_real_trace() {
 	echo "$rows rows; furthest from predict: hwmon $hwmon%, window $window%, tick $tick%"
 	echo "mean error against the measured watts: $error%"
 	holds "readings that are over 0.5% off" "$rows >= 200 && $far <= $2"
+	holds "the error against the measured watts" "$error <= $3"
 }
 
 # shellcheck disable=SC2016
@@ -46,8 +47,8 @@ each_traces_default_model_passes_the_kernels_validator() {
 	equal "readings" "$(grep -cE '^[0-9]+$' out)" "$(find . -name '*.json' | wc -l)"
 }
 
-run_test sysfs_gives_what_predict_gives_on_a_real_trace cwspm 0
+run_test sysfs_gives_what_predict_gives_on_a_real_trace cwspm 0 3.5
 # The rig counts in whole events, which can move a row across a few of the many cuts.
-run_test sysfs_gives_what_predict_gives_on_a_real_trace layered 3
+run_test sysfs_gives_what_predict_gives_on_a_real_trace layered 3 1.2
 run_test each_traces_default_model_passes_the_kernels_validator
 finish

@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The default method's error on the public traces, split as docs/accuracy.md says.
+# shellcheck source=selftests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# Prints each row's fold, for the protocol $1.
+folds() {
+	perl -MCompress::Zlib=crc32,adler32 -e '
+		chomp(my ($header, @rows) = <STDIN>);
+		my @names = split /,/, $header;
+		my ($at) = grep { $names[$_] eq "workload" } 0 .. $#names;
+		my $block = (grep { $_ eq "time_s" } @names) ? 20 : 1;
+		my @workloads = map { (split /,/)[$at // 0] } @rows;
+		my (%rank, $count);
+		$rank{$_} //= $count++ for sort @workloads;
+		for my $i (0 .. $#rows) {
+			print $ARGV[0] eq "seen" ? adler32(pack "N", crc32(int($i / $block))) % 2 :
+			      defined $at ? $rank{$workloads[$i]} % 5 : int($i * 5 / @rows), "\n";
+		}' "$1" <"$trace"
+}
+
+# held_out_error_pct PROTOCOL
+# shellcheck disable=SC2016
+held_out_error_pct() {
+	{ echo header; folds "$1"; } >folds
+	for fold in $(sed 1d folds | sort -u); do
+		awk -v fold="$fold" '{ getline own <"folds" } own != fold { print >"training.csv" }
+			own == fold || NR == 1 { print >"test.csv" }' "$trace"
+		train training.csv -o model.json --no-validate
+		# Labels would tell the model where its history starts afresh.
+		awk -F, -v OFS=, 'NR == 1 { for (i = 1; i <= NF; i++) label[i] = $i ~ /^(workload|machine|run)$/ }
+			NR > 1 { for (i = 1; i <= NF; i++) if (label[i]) $i = "x" } 1' test.csv >blind.csv
+		echo "$(error_pct model.json blind.csv) $(($(wc -l <test.csv) - 1))"
+	done | awk '{ sum += $1 * $2; rows += $2 } END { print sum / rows }'
+}
+
+# The README's figures are geometric means over the seven, given to one decimal.
+the_readmes_error_holds() {
+	[ "$1" = seen ] && phrase='mean error' || phrase='on new ones'
+	quoted=$(grep -oE "[0-9.]+% $phrase" "$top/README.md" | cut -d% -f1)
+	for name in a15-cbench a15-powmon cluster-upm opteron-6140 xeon-e5-2640 xeon-kepler xeon-x5650; do
+		need_trace $name.csv
+		echo "$name $(held_out_error_pct "$1")" | tee -a errors
+	done
+	mean=$(awk '{ sum += log($2) } END { print exp(sum / NR) }' errors)
+	holds "the mean" "$mean < $quoted + 0.05"
+}
+
+run_test the_readmes_error_holds seen
+run_test the_readmes_error_holds unseen
+finish
