@@ -76,14 +76,15 @@ clean:
 		$$(find kmod -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d')
 
 guest-programs: $(BUILD)/kwatt $(GUEST_PROGRAMS)
-test-programs: guest-programs $(UNIT_TESTS)
+test-programs: guest-programs $(UNIT_TESTS) $(BUILD)/bench/fit
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 fuzzers:
 	@$(MAKE) -s BUILD=build/fuzzing CC=clang-22 CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' \
 		LDFLAGS=-fsanitize=fuzzer $(patsubst selftests/%.c,build/fuzzing/%,$(wildcard selftests/fuzz/*.c))
 
-$(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined -fno-sanitize-recover=all
+$(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined \
+	$(if $(SYSROOT),-fsanitize-trap=all,-fno-sanitize-recover=all)
 
 define link
 	@mkdir -p $(@D)

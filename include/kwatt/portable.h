@@ -6,9 +6,9 @@
 #include <linux/types.h>
 
 #ifdef __KERNEL__
+#include <linux/build_bug.h>
 #include <linux/string.h>
 #else
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 

@@ -12,6 +12,20 @@
 #include <kwatt/portable.h>
 #include <uapi/kwatt_image.h>
 
+/* The module and the tool are built by different compilers, and must lay the ABI out alike. */
+static_assert(sizeof(struct kwatt_image) == 264);
+static_assert(sizeof(struct kwatt_provenance) == 208);
+static_assert(sizeof(struct kwatt_event) == 80);
+static_assert(sizeof(struct kwatt_feature) == 104);
+static_assert(sizeof(struct kwatt_domain) == 208);
+static_assert(sizeof(struct kwatt_span) == 8);
+static_assert(sizeof(struct kwatt_component) == 88);
+static_assert(sizeof(struct kwatt_pstate) == 32);
+static_assert(sizeof(struct kwatt_axis) == 8);
+static_assert(sizeof(struct kwatt_region) == 16);
+static_assert(sizeof(struct kwatt_term) == 24);
+static_assert(sizeof(struct kwatt_node) == 12);
+
 /* A valid image, and where its tables are. */
 struct kwatt_tables {
 	const struct kwatt_image *image;

@@ -18,6 +18,7 @@ a_clone_installs_a_tool_that_works_without_it() {
 	MAKEFLAGS='' make -s -C clone install DESTDIR="$stage/root" PREFIX=/opt/kw CFLAGS=-O0
 	rm -rf clone
 	equal "what is outside the prefix" "$(cd "$stage/root" && echo ./* ./*/*)" "./opt ./opt/kw"
+	equal "runtimes of the compiler that it needs" "$(readelf -d "$to/bin/kwatt" | grep -E 'libgomp|libgcc')" ""
 	printf 'cpu_util_pct,watts\n0,5\n50,10\n100,15\n' >trace.csv
 	"$to/bin/kwatt" train trace.csv --method gpm --no-validate -o model.json >/dev/null
 	says "^10.0000" "$to/bin/kwatt" predict model.json trace.csv
@@ -72,6 +73,19 @@ without_apt_the_packages_are_named() {
 	says "dnf install .*libnl3-devel" env PATH="$PWD/bin" KWATT_OS_RELEASE=./os-release "$top/scripts/deps" tool
 }
 
+an_older_compiler_is_refused_by_name() {
+	refuses "needs GCC 16 or later, and gcc-12 is 12" env MAKEFLAGS= make -s -C "$top" user CC=gcc-12 BUILD="$PWD/build"
+}
+
+a_warning_does_not_stop_a_users_build() {
+	echo '#warning from a newer compiler' >warning.h
+	build=(env MAKEFLAGS= make -s -C "$top" BUILD="$PWD/build" CPPFLAGS="-include $PWD/warning.h" "$PWD/build/obj/user/main.o")
+	refuses "newer compiler" "${build[@]}" WERROR=1
+	says "newer compiler" "${build[@]}"
+}
+
+run_test an_older_compiler_is_refused_by_name
+run_test a_warning_does_not_stop_a_users_build
 run_test a_clone_installs_a_tool_that_works_without_it
 run_test each_command_and_option_is_in_the_manual
 run_test bash_completes_them
