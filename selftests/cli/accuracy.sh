@@ -4,8 +4,8 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# Prints each row's fold, for the protocol $1.
-folds() {
+# Takes the protocol, seen or unseen.
+fold_of_each_row() {
 	perl -MCompress::Zlib=crc32,adler32 -e '
 		chomp(my ($header, @rows) = <STDIN>);
 		my @names = split /,/, $header;
@@ -23,8 +23,8 @@ folds() {
 # held_out_error_pct PROTOCOL
 # shellcheck disable=SC2016
 held_out_error_pct() {
-	{ echo header; folds "$1"; } >folds
-	for fold in $(sed 1d folds | sort -u); do
+	{ echo header; fold_of_each_row "$1"; } >folds
+	sed 1d folds | sort -u | while read -r fold; do
 		awk -v fold="$fold" '{ getline own <"folds" } own != fold { print >"training.csv" }
 			own == fold || NR == 1 { print >"test.csv" }' "$trace"
 		train training.csv -o model.json --no-validate
