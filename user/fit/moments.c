@@ -76,8 +76,9 @@ static VECTORISED void add_products(const struct variables *vars, const double *
 			for (size_t i = 0; i < rows; i++)
 				block[v * BLOCK_ROWS + i] = (values[i] - shift[v]) * root[i];
 		}
-		cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, size, rows, 1, block, BLOCK_ROWS,
-			    1, sums, size);
+		/* Only half of it is needed, but BLIS has a fast way for so few columns in this call alone. */
+		cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, size, size, rows, 1, block, BLOCK_ROWS, block,
+			    BLOCK_ROWS, 1, sums, size);
 	}
 }
 
