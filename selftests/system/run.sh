@@ -31,7 +31,7 @@ natively_it_loads_the_default_model() {
 		mkdir -p /host/usr/lib/modules/\$(uname -r)
 		ln -s $kernel/build /host/usr/lib/modules/\$(uname -r)/build
 		unset LD_LIBRARY_PATH
-		chroot /host env KWATT_CACHE=/mnt TMPDIR=/mnt CONFIG_DEBUG_INFO_BTF_MODULES= make -e -s -C $PWD/copy run
+		chroot /host env PATH="$PATH" KWATT_CACHE=/mnt TMPDIR=/mnt CONFIG_DEBUG_INFO_BTF_MODULES= make -e -s -C $PWD/copy run
 		cat /sys/devices/platform/kwatt/hwmon/*/power1_label
 	EOM
 	"$top/scripts/vm" --bare --cpus 2 --host-root --share "$PWD" -- sh "$PWD/native.sh" >out 2>&1 || fail "$(cat out)"
