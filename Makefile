@@ -57,7 +57,7 @@ deb:
 	@scripts/packaging/deb
 
 check:
-	@selftests/run $(TESTS)
+	@selftests/run $(if $(TESTS),'$(TESTS)')
 
 check-long:
 	@selftests/run --long
@@ -85,6 +85,8 @@ fuzzers:
 
 $(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined \
 	$(if $(SYSROOT),-fsanitize-trap=all,-fno-sanitize-recover=all)
+
+$(BUILD)/obj/selftests/unit/control.o: private CPPFLAGS += -Ikmod
 
 define link
 	@mkdir -p $(@D)

@@ -5,6 +5,7 @@
 
 #include <linux/hardirq.h>
 #include <linux/netlink.h>
+#include <linux/seqlock.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
@@ -21,6 +22,18 @@
 #define rdmsrq rdmsrl
 #define rdmsrq_safe rdmsrl_safe
 #endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#define KWATT_UNBOUND_WQ system_unbound_wq
+#else
+#define KWATT_UNBOUND_WQ system_dfl_wq
+#endif
+
+/* The kernel's own name for this has come and gone. */
+static __always_inline bool kwatt_latch_retry(const seqcount_latch_t *latch, unsigned int start)
+{
+	return read_seqcount_retry(&latch->seqcount, start);
+}
 
 /* The frequent interrupts that x86 keeps out of the generic sum. */
 static inline u32 kwatt_arch_interrupts(int cpu)

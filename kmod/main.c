@@ -6,52 +6,22 @@
 #include <net/genetlink.h>
 #include <uapi/kwatt_netlink.h>
 
-#include "cap.h"
-#include "hwmon.h"
-#include "limit.h"
-#include "netlink.h"
-#include "pmu.h"
-#include "powercap.h"
-#include "sampler.h"
-#include "sysfs.h"
-#include "watch.h"
+#include "cap/cap.h"
+#include "cap/qos.h"
+#include "core/meter.h"
+#include "core/watch.h"
+#include "os/stats.h"
+#include "views/views.h"
 
 static struct platform_device *device;
-
-static int __init add_device_views(void)
-{
-	int err;
-
-	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
-	if (IS_ERR(device))
-		return PTR_ERR(device);
-	err = kwatt_sysfs_init(&device->dev);
-	if (err)
-		goto unregister_device;
-	err = kwatt_hwmon_init(&device->dev);
-	if (!err)
-		return 0;
-
-	kwatt_sysfs_exit(&device->dev);
-unregister_device:
-	platform_device_unregister(device);
-	return err;
-}
-
-static void remove_device_views(void)
-{
-	kwatt_hwmon_exit();
-	kwatt_sysfs_exit(&device->dev);
-	platform_device_unregister(device);
-}
 
 /* Everything that the views stand on. */
 static void stop_core(void)
 {
 	kwatt_cap_exit();
 	kwatt_watch_exit();
-	kwatt_limits_exit();
-	kwatt_sampler_exit();
+	kwatt_qos_exit();
+	kwatt_meter_exit();
 }
 
 static int __init kwatt_init(void)
@@ -60,17 +30,21 @@ static int __init kwatt_init(void)
 
 	BUILD_BUG_ON_MSG(BITS_PER_LONG != 64, "kwatt needs a 64-bit kernel");
 
-	err = kwatt_sampler_init();
+	err = kwatt_meter_init(&kwatt_os_ops);
 	if (err)
 		return err;
-	kwatt_limits_init();
+	kwatt_qos_init();
 	kwatt_watch_init();
-	err = add_device_views();
+	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
+	err = PTR_ERR_OR_ZERO(device);
 	if (err)
 		goto stop;
-	err = kwatt_powercap_init();
+	err = kwatt_sysfs_init(&device->dev);
 	if (err)
-		goto remove_device;
+		goto unregister_device;
+	err = kwatt_hwmon_init(&device->dev) ?: kwatt_powercap_init();
+	if (err)
+		goto exit_sysfs;
 	err = kwatt_pmu_init();
 	if (err)
 		goto exit_powercap;
@@ -81,8 +55,11 @@ static int __init kwatt_init(void)
 	kwatt_pmu_exit();
 exit_powercap:
 	kwatt_powercap_exit();
-remove_device:
-	remove_device_views();
+exit_sysfs:
+	kwatt_hwmon_exit();
+	kwatt_sysfs_exit(&device->dev);
+unregister_device:
+	platform_device_unregister(device);
 stop:
 	stop_core();
 	return err;
@@ -93,7 +70,9 @@ static void __exit kwatt_exit(void)
 	kwatt_netlink_exit();
 	kwatt_pmu_exit();
 	kwatt_powercap_exit();
-	remove_device_views();
+	kwatt_hwmon_exit();
+	kwatt_sysfs_exit(&device->dev);
+	platform_device_unregister(device);
 	stop_core();
 }
 

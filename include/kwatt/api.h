@@ -4,7 +4,7 @@
  *
  * The readings take no lock, allocate nothing and send no IPI. They may be called
  * from any context but NMI, the tick and the scheduler's hooks included. Those that
- * run the model loop over its CPUs, and take up to 2 KiB of stack. Each returns 0,
+ * run the model loop over its CPUs, and take up to 2.5 KiB of stack. Each returns 0,
  * or -ENODATA while there is no model or a counter is lost, -EAGAIN for the present
  * load in the first tick after a model is swapped, or -EINVAL for a component or
  * CPU that the model lacks. They are side channels: do not pass them on to

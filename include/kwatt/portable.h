@@ -18,6 +18,16 @@ typedef __u64 u64;
 typedef __s64 s64;
 #endif
 
+static inline s64 kwatt_min(s64 a, s64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline s64 kwatt_max(s64 a, s64 b)
+{
+	return a > b ? a : b;
+}
+
 static inline s64 kwatt_clamp(s64 value, s64 low, s64 high)
 {
 	return value < low ? low : value > high ? high : value;

@@ -40,6 +40,8 @@ struct kwatt_tables {
 	const struct kwatt_node *nodes;
 	const s32 *coords;
 	const struct kwatt_provenance *provenance;
+	/* Each component's power with no load, by P-state. kwatt_find_idle_power() fills it in. */
+	u64 idle_uw[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES];
 };
 
 static inline u32 kwatt_count(const struct kwatt_tables *m, enum kwatt_table table)

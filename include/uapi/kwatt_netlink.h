@@ -31,8 +31,8 @@ enum kwatt_command {
 	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
 	KWATT_CMD_CAP,		/* CAP_UW (0 removes it); optional GUARD_PPM, CAP_WINDOW_MS, FORCE */
 	KWATT_CMD_CAP_EVENT,	/* from the kernel: the cap's part of STATUS */
-	KWATT_CMD_ATTRIBUTE,	/* until the socket closes; each call also ends the window */
-	KWATT_CMD_CGROUPS,	/* dump: LENGTH_NS and the ENERGY, SHARED and OTHER_UJ; then each cgroup */
+	KWATT_CMD_ATTRIBUTE,	/* until the socket closes; its CGROUPS then run up to now */
+	KWATT_CMD_CGROUPS,	/* dump: LENGTH, END_NS, ENERGY, SHARED and OTHER_UJ; then each cgroup */
 };
 
 enum kwatt_attribute {
@@ -88,6 +88,9 @@ enum kwatt_attribute {
 	KWATT_A_SHARED_UJ,		/* u64 */
 	KWATT_A_OTHER_UJ,		/* u64 */
 	KWATT_A_CGROUP_ID,		/* u64, with its path in NAME, and ENERGY_UJ */
+	KWATT_A_BUSY_SHARE_PPM,		/* u32: a row's share of the busy time, less forced idle time */
+	KWATT_A_BUSY_SPAN_NS,		/* u64: as SPAN_NS, for that share */
+	KWATT_A_BUSY_UTIL_PPM,		/* u32: as UTIL_PPM, over that span */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

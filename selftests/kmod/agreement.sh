@@ -59,7 +59,8 @@ utilisation_sees_bursts_between_ticks() {
 	spin 2 700 2000 &
 	usleep 500000
 	# 2 ms in 8 on one CPU of four, and the cost of waking.
-	holds "utilisation" "$(fine window_power_uw) / 1e6 > 6.2 && $(fine window_power_uw) / 1e6 < 9"
+	read -r uw <"$FINE/window_power_uw"
+	holds "utilisation" "$uw / 1e6 > 6.2 && $uw / 1e6 < 9"
 	wait
 }
 
@@ -136,6 +137,22 @@ the_open_window_has_the_models_history() {
 	near "the open window's power" "$watts" "$(fine window_power_uw) / 1e6" 5
 }
 
+a_recording_leaves_the_history_as_it_is() {
+	fresh none
+	linear_model 10 cpu_util_pct 1 | sed 's/cpu_util_pct/&@100/g' >model.json
+	load model.json
+	sleep 2
+	spin 1 3000 &
+	spin 2 3000 &
+	sleep 1
+	read -r before_uw <"$FINE/window_power_uw"
+	kwatt record --meter none -o run.csv -d 0.3 2>/dev/null
+	usleep 300000
+	read -r uw <"$FINE/window_power_uw"
+	wait
+	holds "power, which was $before_uw uW" "$uw < $before_uw + 10000000"
+}
+
 # By the API, which ends no window. The ticks of three busy CPUs add 7.5 W to the last one before the sleep.
 the_last_windows_os_rates_do_not_last() {
 	fresh notify
@@ -149,8 +166,7 @@ the_last_windows_os_rates_do_not_last() {
 	sleep 8
 	read -r _ live_uj _ </sys/module/kwatt_stepper/parameters/readings
 	read -r booked_uj <"$FINE/energy_uj"
-	# It may be low, by interrupts that only the window's end counts, but not under 10 W for the sleep.
-	holds "the energy" "$live_uj <= 1.05 * $booked_uj && $live_uj >= 80000000"
+	near "the energy" "$live_uj" "$booked_uj" 3
 }
 
 the_hook_outlasts_ftrace_enabled() {
@@ -207,6 +223,7 @@ run_test utilisation_sees_bursts_between_ticks fast
 run_test energy_does_not_depend_on_reading_it notify
 run_test the_timer_can_stand_in_for_the_tick fast
 run_test the_open_window_has_the_models_history
+run_test a_recording_leaves_the_history_as_it_is
 run_test the_last_windows_os_rates_do_not_last
 run_test the_hook_outlasts_ftrace_enabled
 # Last, since the CPU cannot come back under --icount.

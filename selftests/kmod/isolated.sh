@@ -68,6 +68,18 @@ its_unknown_frequency_is_not_zero() {
 	near "power by the zone's energy" "$(zone_watts 600)" 20 5
 }
 
+# The open window must not take it for as busy as it was in the last one.
+energy_goes_on_after_its_work_ends() {
+	fresh fast shared=0
+	linear_model 5 >model.json
+	load model.json --window 1000
+	taskset 8 spin 3 20000 &
+	sleep 2
+	energy_at_boundary >/dev/null
+	kill $!
+	near "power by the zone's energy" "$(zone_watts 600)" 5 5
+}
+
 predict_agrees_about_an_isolated_cpu() {
 	fresh fast shared=0
 	load "$HINGES"
@@ -83,5 +95,6 @@ run_test an_isolated_cpu_is_left_alone fast use_timer=1
 run_test a_cap_and_attribution_leave_it_alone_too
 run_test its_work_is_seen_with_no_reader
 run_test its_unknown_frequency_is_not_zero
+run_test energy_goes_on_after_its_work_ends
 run_test predict_agrees_about_an_isolated_cpu
 finish

@@ -23,6 +23,7 @@ static DEFINE_PER_CPU(unsigned int, used_slots);
 static DEFINE_PER_CPU(unsigned int, reads);
 
 static struct pmu little_pmu;
+static struct perf_event *last_added;
 
 /* As on hybrid Intel and big.LITTLE machines, each core type's PMU passes on the other's CPUs. */
 static int init_event(struct perf_event *event)
@@ -64,6 +65,8 @@ static int add_event(struct perf_event *event, int flags)
 	if (__this_cpu_read(used_slots) >= READ_ONCE(slots))
 		return -EAGAIN;
 	__this_cpu_inc(used_slots);
+	if (smp_processor_id() == 1)
+		last_added = event;
 	start_event(event, flags);
 	return 0;
 }
@@ -73,6 +76,16 @@ static void delete_event(struct perf_event *event, int flags)
 	read_event(event);
 	__this_cpu_dec(used_slots);
 }
+
+static int stop_counter(const char *value, const struct kernel_param *param)
+{
+	perf_event_disable(last_added);
+	return 0;
+}
+
+static const struct kernel_param_ops stop_ops = { .set = stop_counter };
+module_param_cb(stop_counter, &stop_ops, NULL, 0200);
+MODULE_PARM_DESC(stop_counter, "Write here, while CPU 1 has a counter open, to stop that");
 
 /* Under -icount shift=0, the instructions in one read: what the benchmark shows apart. */
 static int time_reads(char *buffer, const struct kernel_param *param)

@@ -125,12 +125,14 @@ static double formula_watts(const struct model *model, double khz, const double 
 
 static double integer_watts(const struct kwatt_tables *m, double khz, const double *values)
 {
-	struct kwatt_row row = { .khz = khz, .share_ppm = KWATT_PPM };
+	struct kwatt_row row = { .khz = khz, .idle_khz = khz, .share_ppm = KWATT_PPM, .busy_share_ppm = KWATT_PPM };
+	struct kwatt_mean_row mean = {};
 	struct kwatt_estimate estimate = {};
 
 	for (u32 f = 0; f < kwatt_count(m, KWATT_FEATURES); f++)
 		kwatt_set_input(m, &row, f, llrint(ldexp(values[f], m->features[f].shift)));
-	kwatt_add_row(m, &row, &estimate, nullptr);
+	kwatt_add_row(m, &row, &mean, &estimate);
+	kwatt_close_rows(m, &mean, nullptr, &estimate);
 	kwatt_finish_estimate(m, &estimate);
 	return estimate.total_uw / 1e6;
 }
@@ -150,7 +152,7 @@ static void quantising_adds_under_a_twentieth_of_a_percent(void)
 
 	for (int i = 0; i < 300; i++) {
 		g_autoptr(Model) model = random_model();
-		struct kwatt_tables tables;
+		struct kwatt_tables tables = {};
 		g_autoptr(GBytes) image = open_model(model, &tables);
 		g_autoptr(Model) restored = model_from_image(&tables);
 
@@ -213,10 +215,23 @@ static void what_the_validator_accepts_cannot_overflow(void)
 	expect(accepted > rounds / 10 && accepted < rounds * 9 / 10, "%d of %d damaged images accepted", accepted, rounds);
 }
 
+/* Near squares are where rounding could go wrong. */
+static void roots_are_exact(void)
+{
+	for (int i = 0; i < 3000000; i++) {
+		u64 near = (u64)g_rand_int_range(dice, 1, 1518500249) >> i % 31;
+		u64 value = near * near + g_rand_int_range(dice, near ? -1 : 0, 2) + (i & 1 ? near : 0);
+		u64 root = kwatt_sqrt(value);
+
+		expect(root * root <= value && (root + 1) * (root + 1) > value, "the root of %llu is not %llu", value, root);
+	}
+}
+
 int main(void)
 {
 	dice = g_rand_new_with_seed(1);
 	run_test(quantising_adds_under_a_twentieth_of_a_percent);
 	run_test(what_the_validator_accepts_cannot_overflow);
+	run_test(roots_are_exact);
 	return tap_finish();
 }

@@ -3,6 +3,8 @@
  * The steps of a calibration. Each P-state gets the same loads, but neighbouring
  * steps differ in both, so that warming up is not taken for either's effect. Core
  * types change their loads and frequencies apart, or one meter could not tell them apart.
+ *
+ * The loads also run once with no frequency pinned, as the machine will really run them.
  */
 
 #include <math.h>
@@ -40,7 +42,7 @@ static GArray *choose_states(const GArray *grid_khz, guint most)
 
 struct sweep *sweep_new(const GArray *domains, guint most_steps)
 {
-	guint most_states = CLAMP(most_steps / G_N_ELEMENTS(recipes), FEWEST_STATES, MOST_STATES);
+	guint most_states = CLAMP(most_steps / G_N_ELEMENTS(recipes), FEWEST_STATES + 1, MOST_STATES + 1) - 1;
 	struct sweep *sweep = g_new0(struct sweep, 1);
 	g_autoptr(GArray) online = cpus_in("online");
 
@@ -60,6 +62,8 @@ struct sweep *sweep_new(const GArray *domains, guint most_steps)
 		sweep->types[sweep->nr_types++] = (struct core_type){ g_steal_pointer(&cpus), choose_states(grid_khz, most_states) };
 		sweep->nr_states = MAX(sweep->nr_states, MIN(grid_khz->len, most_states));
 	}
+	sweep->nr_pinned = sweep->nr_states;
+	sweep->nr_states += sweep->nr_states > 1;
 	sweep->nr_steps = most_steps - most_steps % sweep->nr_states;
 	return sweep;
 }
@@ -86,7 +90,7 @@ struct step sweep_step(const struct sweep *sweep, guint index)
 
 		if (alone == t || alone == sweep->nr_types)
 			add_cpus(&step.load, type, recipe->share_of_cpus);
-		if (type->khz->len)
+		if (type->khz->len && state < sweep->nr_pinned)
 			step.khz[t] = g_array_index(type->khz, guint32, (state + t * round) % type->khz->len);
 	}
 	return step;

@@ -15,13 +15,14 @@ struct core_type {
 struct sweep {
 	guint nr_types;
 	struct core_type types[KWATT_MAX_COMPONENTS];
-	guint nr_states;
+	guint nr_pinned;	/* the P-states */
+	guint nr_states;	/* those, and one in which the governor chooses */
 	guint nr_steps;
 };
 
 struct step {
 	struct load load;
-	guint khz[KWATT_MAX_COMPONENTS];	/* for each core type, or 0 */
+	guint khz[KWATT_MAX_COMPONENTS];	/* for each core type, or 0 to leave it to the governor */
 };
 
 struct sweep *sweep_new(const GArray *domains, guint most_steps);

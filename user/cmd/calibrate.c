@@ -46,7 +46,7 @@ static const GOptionEntry options[] = {
 static char *describe(void)
 {
 	return g_strdup("It runs stress-ng's loads, or else COMMAND again and again, at each of several\n"
-			"frequencies. Run it again after an interruption, and it goes on.\n");
+			"frequencies and unpinned. Run it again after an interruption, and it goes on.\n");
 }
 
 struct calibration {
@@ -65,7 +65,7 @@ static bool pin(struct calibration *c, const struct step *step, GError **error)
 	for (guint t = 0; t < c->sweep->nr_types; t++) {
 		const GArray *cpus = c->sweep->types[t].cpus;
 
-		for (guint i = 0; step->khz[t] && i < cpus->len; i++) {
+		for (guint i = 0; c->sweep->types[t].khz->len && i < cpus->len; i++) {
 			if (!control_pin(c->link, g_array_index(cpus, guint32, i), step->khz[t], error))
 				return false;
 		}
@@ -184,7 +184,7 @@ static void show_step(const struct calibration *c, guint index, const struct ste
 		g_string_append_printf(text, " on %d of the CPUs", CPU_COUNT(&step->load.cpus));
 	for (guint t = 0; t < c->sweep->nr_types && step->khz[t]; t++)
 		g_string_append_printf(text, t ? "/%u" : " at %u", step->khz[t] / 1000);
-	cmd_status_line("%s%s", text->str, step->khz[0] ? " MHz" : "");
+	cmd_status_line("%s%s", text->str, step->khz[0] ? " MHz" : c->sweep->nr_pinned > 1 ? ", unpinned" : "");
 }
 
 static bool run_steps(struct calibration *c, guint first, GError **error)

@@ -102,7 +102,7 @@ static bool start_tracking(struct tracker *t, GError **error)
 {
 	g_autoptr(GError) refusal = nullptr;
 
-	if (!accounts_update(t->link, &refusal)) {
+	if (!accounts_hold(t->link, &refusal)) {
 		t->hwmon_joules = NAN;
 		sample_hwmon(t);
 		return true;
@@ -110,7 +110,7 @@ static bool start_tracking(struct tracker *t, GError **error)
 	t->scope = scope_new(&refusal);
 	if (!t->scope)
 		cmd_note("only the machine's figures can be had: %s", refusal->message);
-	t->accounts = accounts_update(t->link, error) ? accounts_read(t->link, error) : nullptr;
+	t->accounts = accounts_read(t->link, error);
 	return t->accounts;
 }
 
@@ -165,7 +165,7 @@ static bool track(struct tracker *t, char **command, GError **error)
 	cmd_exit_status = wait_for(t, child);
 	if (!t->accounts)
 		finish_hwmon(t, start_s);
-	else if (accounts_update(t->link, nullptr))
+	else
 		sample_accounts(t);
 	return !(t->lost || isnan(t->machine.joules)) || fail(error, "the reading was lost while the command ran");
 }

@@ -32,7 +32,8 @@ struct viewer {
 	GError *refusal;		/* why there are none */
 };
 
-static void read_cpus(struct frame *frame)
+/* A CPU's energy grows by whole windows, of which @seconds have ended since the last frame. */
+static void read_cpus(struct frame *frame, double seconds)
 {
 	g_autoptr(GArray) online = cpus_in("online");
 	g_autoptr(GArray) before = frame->cpus;
@@ -46,8 +47,10 @@ static void read_cpus(struct frame *frame)
 
 		while (old < before->len && g_array_index(before, struct cpu_figures, old).cpu < cpu)
 			old++;
-		if (frame->growth && old < before->len && g_array_index(before, struct cpu_figures, old).cpu == cpu)
-			now.watts = (now.joules - g_array_index(before, struct cpu_figures, old).joules) / frame->growth->seconds;
+		if (seconds > 0 && old < before->len && g_array_index(before, struct cpu_figures, old).cpu == cpu)
+			now.watts = (now.joules - g_array_index(before, struct cpu_figures, old).joules) / seconds;
+		else
+			now.watts = sysfs_number(directory, "power_uw") / 1e6;
 		if (!isnan(now.joules + now.mhz))
 			g_array_append_val(frame->cpus, now);
 	}
@@ -61,11 +64,11 @@ static bool refresh_frame(struct viewer *v, GError **error)
 
 	g_clear_error(&v->refusal);
 	g_clear_pointer(&frame->growth, accounts_free);
-	if (accounts_update(v->link, &v->refusal) || v->refusal->code == EPERM)
+	if (accounts_hold(v->link, &v->refusal) || v->refusal->code == EPERM)
 		v->accounts = accounts_read(v->link, v->refusal ? nullptr : &v->refusal);
 	if (v->accounts && before && v->accounts->seconds > before->seconds)
 		frame->growth = accounts_since(v->accounts, before);
-	read_cpus(frame);
+	read_cpus(frame, frame->growth && before->window_end_s ? v->accounts->window_end_s - before->window_end_s : 0);
 	if (!control_status(v->link, &frame->status, error))
 		return false;
 	frame->why_no_cgroups = v->refusal && !v->accounts ? v->refusal->message : nullptr;

@@ -172,13 +172,10 @@ static struct column *root_of(const struct trace *trace, const struct column *of
 	return g_memdup2(&root, sizeof(root));
 }
 
-/* Memory levels drift with time, as heat does, and would be taken for its cause. */
-static bool is_level(const char *name)
-{
-	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", nullptr }, name);
-}
-
-/* Leaves in @features the hardware events, utilisation, and the few others that explain more. */
+/*
+ * Leaves in @features the hardware events, utilisation, and the few others that explain more.
+ * Memory levels drift with time, as heat does, and would be taken for its cause.
+ */
 void keep_useful_counters(const struct dataset *dataset, struct window_set set, GPtrArray *features)
 {
 	const struct dataset offered = { .trace = dataset->trace, .features = features };
@@ -195,7 +192,7 @@ void keep_useful_counters(const struct dataset *dataset, struct window_set set, 
 
 		if (column == util || column == root || event_name_takes_pmu_slot(column->name))
 			chosen[c.count++] = f;
-		else if (!is_level(column->name))
+		else if (!trace_is_level(column->name))
 			g_array_append_val(events, f);
 	}
 	measure_states(&c, &offered, set);

@@ -6,8 +6,9 @@
  *
  *	min sum over windows (watts - sum over rows share * f(row))^2
  *
- * with a slight pull toward their present values, which decides whatever the
- * windows cannot tell apart.
+ * Where a row's busy share is not its share of the time, the difference counts
+ * at that P-state's idle power, as in the evaluator. A slight pull toward the
+ * present coefficients decides whatever the windows cannot tell apart.
  */
 
 #include <math.h>
@@ -123,20 +124,29 @@ static double add_state(struct system *s, guint domain, guint state, double weig
 	return watts;
 }
 
-/* Appends the row's entries, and returns its watts. */
-static double add_row(struct system *s, size_t row)
+/* The feature's value in @row, or else in its P-state with no load. */
+double mixed_value(const struct dataset *dataset, guint feature, size_t row, bool idle)
+{
+	const struct column *column = dataset->features->pdata[feature];
+
+	return !idle || trace_is_level(column->name) || g_str_has_prefix(column->name, "freq_khz") ?
+	       column->values[row] : 0;
+}
+
+/* Appends the entries of the row, or of its P-state when @idle, and returns those watts. */
+static double add_row(struct system *s, size_t row, bool idle, double share)
 {
 	const struct dataset *dataset = s->problem->dataset;
 	guint domain = trace_domain(dataset->trace, row), below = 0;
 	const GArray *states = s->problem->components[domain].pstates;
 	double khz = trace_khz(dataset->trace, row) ?: INFINITY;
-	double share = trace_share(dataset->trace, row), above = 0, watts;
+	double above = 0, watts;
 
 	for (guint f = 0; f < dataset->features->len; f++) {
 		const double *clip = item(s->problem->model->features, feature, f)->clip;
 
-		s->values[f] = CLAMP(((struct column *)dataset->features->pdata[f])->values[row],
-				     clip[0], clip[1]);
+		s->values[f] = mixed_value(dataset, f, row, idle);
+		s->values[f] = CLAMP(s->values[f], clip[0], clip[1]);
 	}
 	while (below + 1 < states->len && item(states, pstate, below + 1)->khz <= khz)
 		below++;
@@ -156,9 +166,10 @@ static double add_window(struct system *s, size_t window, double *row_watts)
 
 	g_array_set_size(s->entries, 0);
 	for_each_row_of(row, trace, window) {
-		double watts = add_row(s, row);
+		double share = trace_share(trace, row), idle_share = trace_time_share(trace, row) - share;
+		double watts = add_row(s, row, false, share);
 
-		residual -= trace_share(trace, row) * watts;
+		residual -= share * watts + (idle_share ? idle_share * add_row(s, row, true, idle_share) : 0);
 		if (row_watts)
 			row_watts[row] = watts;
 	}
@@ -180,8 +191,8 @@ static void solve(struct system *s)
 			double value = a->weight * a->basis;
 
 			change[a->unknown] += value * residual;
-			squares[a->unknown] += value * a->basis;
-			weights[a->unknown] += a->weight;
+			squares[a->unknown] += fabs(a->weight) * a->basis * a->basis;
+			weights[a->unknown] += fabs(a->weight);
 			for_each_item(entry, b, s->entries)
 				normal[a->unknown * size + b->unknown] += value * b->weight * b->basis;
 		}
@@ -210,13 +221,16 @@ void mixed_refit(const struct mixed_problem *problem)
 /* Gives each row its own estimate plus its part of what the window's estimate misses. */
 void mixed_impute(const struct mixed_problem *problem, double *row_watts)
 {
+	const struct trace *trace = problem->dataset->trace;
 	struct system *s = system_new(problem);
 
 	for (size_t i = 0; i < problem->set.count; i++) {
-		double residual = add_window(s, problem->set.windows[i], row_watts);
+		double residual = add_window(s, problem->set.windows[i], row_watts), shares = 0;
 
-		for_each_row_of(row, problem->dataset->trace, problem->set.windows[i])
-			row_watts[row] += residual / problem->model->domains->len;
+		for_each_row_of(row, trace, problem->set.windows[i])
+			shares += trace_share(trace, row);
+		for_each_row_of(row, trace, problem->set.windows[i])
+			row_watts[row] += shares ? residual / shares : 0;
 	}
 	system_free(s);
 }

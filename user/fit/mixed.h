@@ -14,6 +14,7 @@ struct mixed_problem {
 	const double *watts;	/* of its window, for each row of the trace */
 };
 
+double mixed_value(const struct dataset *dataset, guint feature, size_t row, bool idle);
 void fit_pooled(const struct mixed_problem *problem);
 void mixed_refit(const struct mixed_problem *problem);
 void mixed_impute(const struct mixed_problem *problem, double *row_watts);

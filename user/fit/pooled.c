@@ -52,25 +52,33 @@ static double position(const struct component *component, double khz)
 	return high > low ? CLAMP(((khz ?: high) - low) / (high - low), 0, 1) : 0;
 }
 
-static void fill_window(const struct pooled *p, size_t window, double *x)
+/* Adds @share of the row, or of its P-state when @idle. */
+static void add_row(const struct pooled *p, size_t row, bool idle, double share, double *x)
 {
 	const struct dataset *dataset = p->problem->dataset;
+	guint domain = trace_domain(dataset->trace, row);
+	double f = position(&p->problem->components[domain], trace_khz(dataset->trace, row));
+	double *cell = x + domain * (p->nr_terms + 1) * DEGREES;
+
+	for (guint t = 0; share && t <= p->nr_terms; t++) {
+		const struct factor *factor = p->terms[t % KWATT_MAX_TERMS].factor;
+		double value = share;
+
+		if (t < p->nr_terms)
+			value *= factor_value(factor, mixed_value(dataset, factor->feature, row, idle));
+		for (int d = 0; d < DEGREES; d++, value *= f)
+			*cell++ += value;
+	}
+}
+
+static void fill_window(const struct pooled *p, size_t window, double *x)
+{
+	const struct trace *trace = p->problem->dataset->trace;
 
 	memset(x, 0, p->size * sizeof(*x));
-	for_each_row_of(row, dataset->trace, window) {
-		guint domain = trace_domain(dataset->trace, row);
-		double f = position(&p->problem->components[domain], trace_khz(dataset->trace, row));
-		double *cell = x + domain * (p->nr_terms + 1) * DEGREES;
-
-		for (guint t = 0; t <= p->nr_terms; t++) {
-			const struct factor *factor = p->terms[t % KWATT_MAX_TERMS].factor;
-			double value = trace_share(dataset->trace, row);
-
-			if (t < p->nr_terms)
-				value *= factor_value(factor, ((struct column *)dataset->features->pdata[factor->feature])->values[row]);
-			for (int d = 0; d < DEGREES; d++, value *= f)
-				*cell++ += value;
-		}
+	for_each_row_of(row, trace, window) {
+		add_row(p, row, false, trace_share(trace, row), x);
+		add_row(p, row, true, trace_time_share(trace, row) - trace_share(trace, row), x);
 	}
 }
 

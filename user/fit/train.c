@@ -61,7 +61,7 @@ static void find_states(struct training *t)
 		pstate_rows_find(&t->states[domain], t->trace, rows, count,
 				 t->options->method->frequency != FREQUENCY_IGNORED);
 		model_add_domain(t->model, t->nr_domains > 1 ? names->pdata[1 + domain] : "cpu", nullptr);
-		t->mixed |= count > t->set.count || t->nr_domains > 1;
+		t->mixed |= count > t->set.count || t->nr_domains > 1 || t->trace->busy_share;
 	}
 }
 
@@ -277,7 +277,7 @@ static void subtract_isolated(struct training *t, double (*busy)[KWATT_MAX_PSTAT
 	t->window_watts = g_memdup2(trace->watts, trace->nr_rows * sizeof(double));
 	for (size_t window = 0; window < trace->nr_windows; window++) {
 		for_each_row_of(row, trace, window)
-			t->window_watts[trace->window_start[window]] -= trace_share(trace, row) * added[row];
+			t->window_watts[trace->window_start[window]] -= trace_time_share(trace, row) * added[row];
 	}
 }
 

@@ -95,7 +95,8 @@ static bool read_header(struct table_reader *r, const char *header, GError **err
 			r->fields[strcmp(own, target) ? (int)i : watts].name[0] = '\0';
 		watts = strcmp(name, "watts") ? watts : (int)i;
 		r->share = strcmp(name, "share") ? r->share : (int)i;
-		if (r->share == (int)i || !strcmp(name, "time_s") || !is_kept(r->log, name))
+		if (r->share == (int)i || !strcmp(name, TRACE_BUSY_COLUMN) || !strcmp(name, "time_s") ||
+		    !is_kept(r->log, name))
 			name[0] = '\0';
 	}
 	return true;

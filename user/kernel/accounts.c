@@ -55,18 +55,19 @@ static void read_line(struct genlmsghdr *message, void *data)
 		return;
 	}
 	accounts->seconds = nla_get_u64(attrs[KWATT_A_LENGTH_NS]) / 1e9;
+	accounts->window_end_s = nla_get_u64(attrs[KWATT_A_END_NS]) / 1e9;
 	accounts->joules = joules;
 	accounts->shared_joules = nla_get_u64(attrs[KWATT_A_SHARED_UJ]) / 1e6;
 	accounts->other_joules = nla_get_u64(attrs[KWATT_A_OTHER_UJ]) / 1e6;
 }
 
-/* Keeps attribution on while @link is open, and brings the accounts up to now. */
-bool accounts_update(struct link *link, GError **error)
+/* Keeps attribution on while @link is open. */
+bool accounts_hold(struct link *link, GError **error)
 {
 	return link_call(link, link_request(link, KWATT_CMD_ATTRIBUTE), error);
 }
 
-/* As of the last window. With attribution off, the error is ENOENT. */
+/* Up to now if @link holds attribution, and else to the last window. With it off, the error is ENOENT. */
 struct accounts *accounts_read(struct link *link, GError **error)
 {
 	struct nl_msg *request = link_request(link, KWATT_CMD_CGROUPS);
@@ -94,7 +95,10 @@ static int by_falling_joules(const void *a, const void *b)
 	return (x->joules < y->joules) - (x->joules > y->joules) ?: strcmp(x->path, y->path);
 }
 
-/* The growth, most first. What a cgroup had before it was removed is now its parent's, and is no growth. */
+/*
+ * The growth, most first. What a cgroup had before it was removed is now its parent's, and is no growth.
+ * An account that included the open window may have been a little too high.
+ */
 struct accounts *accounts_since(const struct accounts *now, const struct accounts *before)
 {
 	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -118,7 +122,7 @@ struct accounts *accounts_since(const struct accounts *now, const struct account
 		struct account *heir = g_hash_table_lookup(by_id, &old->id);
 		g_autofree char *path = g_strdup(old->path);
 
-		while (!(heir && heir->joules >= old->joules - 1e-6) && cgroup_to_parent(path))
+		while (!heir && cgroup_to_parent(path))
 			heir = g_hash_table_lookup(by_path, path);
 		if (heir)
 			heir->joules = MAX(heir->joules - old->joules, 0);

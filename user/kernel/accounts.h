@@ -14,6 +14,7 @@ struct account {
 
 /* Since attribution was turned on. The shared, other and cgroups' joules add up to @joules. */
 typedef struct accounts {
+	double window_end_s;	/* of the last window, on CLOCK_MONOTONIC */
 	double seconds;
 	double joules;
 	double shared_joules;
@@ -22,7 +23,7 @@ typedef struct accounts {
 } Accounts;
 
 [[nodiscard]]
-bool accounts_update(struct link *link, GError **error);
+bool accounts_hold(struct link *link, GError **error);
 [[nodiscard]]
 struct accounts *accounts_read(struct link *link, GError **error);
 struct accounts *accounts_since(const struct accounts *now, const struct accounts *before);

@@ -106,6 +106,17 @@ const char *event_known_name(guint index)
 	return index < G_N_ELEMENTS(known_events) ? known_events[index].name : nullptr;
 }
 
+/* Sets the source of an event that the table has, without asking this machine anything. */
+void event_set_known_source(const char *name, struct kwatt_event *event)
+{
+	const struct known_event *known = find_known(name);
+
+	if (known) {
+		event->source = known->source;
+		event->type = known->type;
+	}
+}
+
 const char *event_canonical_name(const char *name)
 {
 	const struct known_event *known = find_known(name);

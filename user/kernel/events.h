@@ -14,6 +14,7 @@ extern const char *const default_events[];
 const char *event_known_name(guint index);
 GPtrArray *event_library_names(void);
 int event_try(const struct kwatt_event *event, int cpu);
+void event_set_known_source(const char *name, struct kwatt_event *event);
 const char *event_canonical_name(const char *name);
 [[nodiscard]]
 bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error);

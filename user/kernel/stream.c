@@ -28,14 +28,15 @@ static struct window_row *read_row(struct nlattr *nest, const GArray *events)
 	nla_strlcpy(row->domain, attrs[KWATT_A_NAME], sizeof(row->domain));
 	row->khz = nla_get_u32(attrs[KWATT_A_KHZ]);
 	row->share = nla_get_u32(attrs[KWATT_A_SHARE_PPM]) / 1e6;
-	row->util_pct = nla_get_u32(attrs[KWATT_A_UTIL_PPM]) / 1e4;
+	row->busy_share = nla_get_u32(attrs[KWATT_A_BUSY_SHARE_PPM]) / 1e6;
+	row->util_pct = nla_get_u32(attrs[KWATT_A_BUSY_UTIL_PPM]) / 1e4;
 	row->isolated_util_pct = isolated ? nla_get_u32(isolated) / 1e4 : NAN;
 	for (guint i = 0; events && i < events->len; i++) {
 		u64 count;
 
 		memcpy(&count, nla_data(attrs[KWATT_A_COUNTS]) + i * sizeof(count), sizeof(count));
 		row->values[i] = event_value(&g_array_index(events, struct kwatt_event, i), count,
-					     nla_get_u64(attrs[KWATT_A_SPAN_NS]) / 1e9, row->util_pct);
+					     nla_get_u64(attrs[KWATT_A_BUSY_SPAN_NS]) / 1e9, row->util_pct);
 	}
 	return row;
 }
@@ -73,10 +74,11 @@ static double mean_of_rows(const struct window *window, bool khz)
 	for (guint i = 0; i < window->rows->len; i++) {
 		const struct window_row *row = window->rows->pdata[i];
 
-		sum += row->share * (khz ? row->khz : row->util_pct + fmax(row->isolated_util_pct, 0));
-		shares += row->share;
+		sum += khz ? row->busy_share * row->khz :
+			     row->busy_share * row->util_pct + row->share * fmax(row->isolated_util_pct, 0);
+		shares += khz ? row->busy_share : row->share;
 	}
-	return sum / shares;
+	return shares ? sum / shares : 0;
 }
 
 double window_util_pct(const struct window *window)
@@ -84,7 +86,7 @@ double window_util_pct(const struct window *window)
 	return mean_of_rows(window, false);
 }
 
-/* 0 if it is not known. */
+/* That of the busy time, or 0 if it is not known. */
 double window_khz(const struct window *window)
 {
 	return mean_of_rows(window, true);

@@ -8,6 +8,7 @@ struct window_row {
 	char domain[KWATT_NAME_BYTES];
 	double khz;
 	double share;
+	double busy_share;	/* the utilisation and the values are rates over this */
 	double util_pct;
 	double isolated_util_pct;	/* NaN with no isolated CPU */
 	double values[];		/* one for each event of the recording */

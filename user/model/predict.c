@@ -75,14 +75,21 @@ static bool bind_domains(struct predictor *p, const struct model *model, GError 
 	return true;
 }
 
+static u32 domain_of_row(const struct predictor *p, size_t index)
+{
+	return p->domain_of_label[trace_label(p->trace, LABEL_COMPONENT, index)];
+}
+
 static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *row)
 {
 	const struct trace *trace = p->trace;
 	double isolated_pct = trace->isolated_pct ? trace->isolated_pct[index] : 0;
 
-	row->domain = p->domain_of_label[trace_label(trace, LABEL_COMPONENT, index)];
+	row->domain = domain_of_row(p, index);
 	row->khz = trace_khz(trace, index) + 0.5;
-	row->share_ppm = trace_share(trace, index) * KWATT_PPM + 0.5;
+	row->idle_khz = row->khz;
+	row->share_ppm = trace_time_share(trace, index) * KWATT_PPM + 0.5;
+	row->busy_share_ppm = trace_share(trace, index) * KWATT_PPM + 0.5;
 	row->isolated_util_ppm = isolated_pct > 0 ? isolated_pct * 1e4 + 0.5 : 0;
 	row->out_of_range = false;
 	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_FEATURES); i++) {
@@ -108,7 +115,7 @@ static void recall_all(struct predictor *p)
 			if (!fill_row(p, index, &row))
 				continue;
 			histories[row.domain].known &= p->trace->continues[window];
-			kwatt_recall(&p->tables, &histories[row.domain], &row);
+			kwatt_recall(&p->tables, &histories[row.domain], KWATT_PPM, &histories[row.domain], &row);
 			for (u32 i = 0; i < p->nr_remembered; i++)
 				p->past[index * p->nr_remembered + i] = row.inputs[p->remembered[i]];
 		}
@@ -117,32 +124,66 @@ static void recall_all(struct predictor *p)
 	}
 }
 
+/* Rows with no busy share ran one after another, so each is a whole machine's, with layers of its own. */
+static bool add_domain(const struct predictor *p, size_t window, u32 domain, struct kwatt_mean_row *mean,
+		       struct kwatt_estimate *estimate)
+{
+	struct kwatt_row row;
+
+	for_each_row_of(index, p->trace, window) {
+		if (domain_of_row(p, index) != domain)
+			continue;
+		if (!fill_row(p, index, &row))
+			return false;
+		for (u32 i = 0; i < p->nr_remembered; i++)
+			row.inputs[p->remembered[i]] = p->past[index * p->nr_remembered + i];
+		kwatt_add_row(&p->tables, &row, mean, estimate);
+		if (!trace_has_busy_share(p->trace, index))
+			kwatt_close_rows(&p->tables, mean, nullptr, estimate);
+	}
+	kwatt_close_rows(&p->tables, mean, nullptr, estimate);
+	return true;
+}
+
 static struct prediction predict_window(const struct predictor *p, size_t window)
 {
 	const struct prediction unknown = { NAN, NAN };
 	struct kwatt_estimate estimate = {};
-	struct kwatt_row row;
+	struct kwatt_mean_row mean;
 
-	for_each_row_of(index, p->trace, window) {
-		if (!fill_row(p, index, &row))
+	memset(mean.sums, 0, kwatt_count(&p->tables, KWATT_FEATURES) * sizeof(*mean.sums));
+	for (u32 domain = 0; domain < kwatt_count(&p->tables, KWATT_DOMAINS); domain++) {
+		if (!add_domain(p, window, domain, &mean, &estimate))
 			return unknown;
-		for (u32 i = 0; i < p->nr_remembered; i++)
-			row.inputs[p->remembered[i]] = p->past[index * p->nr_remembered + i];
-		kwatt_add_row(&p->tables, &row, &estimate, nullptr);
 	}
 	for (u32 i = 0; i < kwatt_count(&p->tables, KWATT_COMPONENTS); i++) {
-		if (!estimate.share_ppm[i])
+		if (!estimate.parts[i].share_ppm)
 			return unknown;
 	}
 	kwatt_finish_estimate(&p->tables, &estimate);
 	return (struct prediction){ estimate.total_uw / 1e6, estimate.out_of_range_ppm / 1e6 };
 }
 
+/* Idle power depends on which features are levels or the frequency. */
+static struct kwatt_event *known_sources(const struct model *model)
+{
+	struct kwatt_event *events = g_new0(struct kwatt_event, model->features->len + 1);
+
+	for (guint i = 0; i < model->features->len; i++) {
+		const struct feature *feature = item(model->features, feature, i);
+		g_autofree char *name = history_base_name(feature->name);
+
+		event_set_known_source(feature->event ?: name, &events[i]);
+	}
+	return events;
+}
+
 /* One prediction for each of @windows, or for the first @count if that is NULL. */
 struct prediction *predict(const struct model *model, const struct trace *trace,
 			   const guint32 *windows, size_t count, GError **error)
 {
-	g_autoptr(GBytes) image = model_quantise(model, nullptr, error);
+	g_autofree struct kwatt_event *events = known_sources(model);
+	g_autoptr(GBytes) image = model_quantise(model, events, error);
 	struct predictor p = { .trace = trace };
 
 	if (!image)
@@ -151,6 +192,8 @@ struct prediction *predict(const struct model *model, const struct trace *trace,
 	if (!bind_columns(&p, model, error) || !bind_domains(&p, model, error))
 		return nullptr;
 
+	if (trace->busy_share)
+		kwatt_find_idle_power(&p.tables, &(struct kwatt_mean_row){});
 	if (p.nr_remembered)
 		recall_all(&p);
 	struct prediction *predictions = g_new(struct prediction, count + 1);

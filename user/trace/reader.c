@@ -317,7 +317,8 @@ static bool check_text(struct reader *r, struct field *field, GError **error)
 		return fail_cell(r, field, NUMBER_TEXT,
 				 "which is neither seconds nor a date like 2024-05-31 14:00:00", error);
 	if (numbers || g_str_has_prefix(name, "watts") || !strcmp(name, "freq_khz") ||
-	    !strcmp(name, "share") || !text->text[strspn(text->text, "0123456789+-.,'%$ \xc2\xa0")])
+	    !strcmp(name, "share") || !strcmp(name, TRACE_BUSY_COLUMN) ||
+	    !text->text[strspn(text->text, "0123456789+-.,'%$ \xc2\xa0")])
 		return fail_cell(r, field, NUMBER_TEXT,
 				 "which is not a plain number (no units or thousands separators)", error);
 	return true;

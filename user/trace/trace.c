@@ -176,6 +176,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 		{ "freq_khz", &trace->khz, 0, KWATT_MAX_KHZ },
 		{ "watts", &trace->watts, 0, KWATT_MAX_UW / 2e6 },
 		{ "share", &trace->share, 0, 1.001 },
+		{ TRACE_BUSY_COLUMN, &trace->busy_share, 0, 1.001 },
 		{ TRACE_ISOLATED_COLUMN, &trace->isolated_pct, 0, 100 },
 		{ TRACE_SLOTS_COLUMN, &trace->pmu_slots, 0, 1000 },
 	};
@@ -201,7 +202,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 static bool check_window(const struct trace *trace, size_t window, GError **error)
 {
 	size_t first = trace->window_start[window];
-	double shares[KWATT_MAX_COMPONENTS + 1] = {};
+	double shares[KWATT_MAX_COMPONENTS + 1] = {}, busy_shares[KWATT_MAX_COMPONENTS + 1] = {};
 
 	for_each_row_of(row, trace, window) {
 		guint32 component = trace_label(trace, LABEL_COMPONENT, row);
@@ -212,7 +213,8 @@ static bool check_window(const struct trace *trace, size_t window, GError **erro
 		if (trace->watts && fabs(trace->watts[row] - trace->watts[first]) > 0)
 			return trace_fail_at(trace, row, error,
 					     "the rows of one window have different watts");
-		shares[component] += trace_share(trace, row);
+		shares[component] += trace_time_share(trace, row);
+		busy_shares[component] += trace_share(trace, row);
 	}
 	for_each_row_of(row, trace, window) {
 		double sum = shares[trace_label(trace, LABEL_COMPONENT, row)];
@@ -221,8 +223,32 @@ static bool check_window(const struct trace *trace, size_t window, GError **erro
 			return trace_fail_at(trace, row, error,
 					     "this window's shares add up to %g, not 1 (its rows must be adjacent, with one value in the window column)",
 					     sum);
+		sum = busy_shares[trace_label(trace, LABEL_COMPONENT, row)];
+		if (sum > 1.02)
+			return trace_fail_at(trace, row, error, "this window's busy shares add up to %g, over 1", sum);
 	}
 	return true;
+}
+
+/* Memory in use is the same in each row of a window. Every other feature is divided among the rows. */
+bool trace_is_level(const char *name)
+{
+	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", nullptr }, name);
+}
+
+/* Makes each row what the whole component would have done, had all of its load been in that P-state. */
+static void rescale_to_busy_shares(struct trace *trace)
+{
+	for (guint f = 0; trace->busy_share && f < trace->features->len; f++) {
+		struct column *column = trace->features->pdata[f];
+
+		if (trace_is_level(column->name))
+			continue;
+		for (size_t row = 0; row < trace->nr_rows; row++) {
+			if (trace->busy_share[row] > 0)
+				column->values[row] *= trace_time_share(trace, row) / trace->busy_share[row];
+		}
+	}
 }
 
 int compare_doubles(const void *a, const void *b)
@@ -279,7 +305,8 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renam
 	if (!assign_roles(trace, error) || !check_frequencies(trace, error))
 		return nullptr;
 	link_windows(trace);
-	if (!trace->share && !trace->labels[LABEL_COMPONENT].of_row &&
+	rescale_to_busy_shares(trace);
+	if (!trace->share && !trace->busy_share && !trace->labels[LABEL_COMPONENT].of_row &&
 	    trace->nr_windows == trace->nr_rows)
 		return g_steal_pointer(&trace);
 	for (size_t window = 0; window < trace->nr_windows; window++) {

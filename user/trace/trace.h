@@ -6,6 +6,7 @@
 
 constexpr int TRACE_MAX_COLUMNS = 4096;
 constexpr int TRACE_MAX_ROWS = 100000000;
+#define TRACE_BUSY_COLUMN	"busy_share"
 #define TRACE_SLOTS_COLUMN	"pmu_slots"
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
 
@@ -65,6 +66,8 @@ typedef struct trace {
 	GPtrArray *features;
 	GPtrArray *parts;
 	const double *time_s, *khz, *watts, *share, *isolated_pct, *pmu_slots;
+	/* Where a row has one, its rates are over this share, and no longer over @share. NaN elsewhere. */
+	const double *busy_share;
 } Trace;
 
 extern const char *const label_names[NR_LABELS];
@@ -84,6 +87,7 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 	G_GNUC_PRINTF(4, 5);
 [[nodiscard]]
 bool trace_require_watts(const struct trace *trace, GError **error);
+bool trace_is_level(const char *name);
 int compare_doubles(const void *a, const void *b);
 
 /* Only for trace_read(). */
@@ -96,9 +100,22 @@ static inline guint32 trace_label(const struct trace *trace, enum label label, s
 	return trace->labels[label].of_row ? trace->labels[label].of_row[row] : 0;
 }
 
-static inline double trace_share(const struct trace *trace, size_t row)
+/* The row's share of its component's time, idle or not. */
+static inline double trace_time_share(const struct trace *trace, size_t row)
 {
 	return trace->share && trace->share[row] >= 0 ? trace->share[row] : 1;
+}
+
+/* Whether the row ran beside the others of its window, and not before or after them. */
+static inline bool trace_has_busy_share(const struct trace *trace, size_t row)
+{
+	return trace->busy_share && trace->busy_share[row] >= 0;
+}
+
+/* The weight of the row's rates in its window. */
+static inline double trace_share(const struct trace *trace, size_t row)
+{
+	return trace_has_busy_share(trace, row) ? trace->busy_share[row] : trace_time_share(trace, row);
 }
 
 /* Rows name their domain only where there are several. */

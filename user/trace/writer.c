@@ -83,6 +83,7 @@ static char *make_header(struct trace_writer *w, const struct window *first)
 	for (guint i = 0; i < w->events->len; i++)
 		csv_append_text(line, g_array_index(w->events, struct kwatt_event, i).name);
 	g_string_append(line, w->has_isolated ? "," TRACE_ISOLATED_COLUMN "," TRACE_SLOTS_COLUMN : "," TRACE_SLOTS_COLUMN);
+	csv_append_text(line, TRACE_BUSY_COLUMN);
 	if (w->domains->len > 1)
 		csv_append_text(line, label_names[LABEL_CPUS]);
 	if (w->meter_scope)
@@ -114,11 +115,16 @@ static void put_row(GString *line, const struct trace_writer *w, const struct wi
 		put_number(line, row->khz);
 	if (w->meter_scope)
 		put_number(line, window->meter_watts);
-	for (guint i = 0; i < w->events->len; i++)
-		put_number(line, row->values[i]);
+	/* In a file, rates are over the share of time. */
+	for (guint i = 0; i < w->events->len; i++) {
+		bool level = trace_is_level(g_array_index(w->events, struct kwatt_event, i).name);
+
+		put_number(line, row->values[i] * (level ? 1 : row->busy_share / row->share));
+	}
 	if (w->has_isolated)
 		put_number(line, row->isolated_util_pct);
 	put_number(line, w->pmu_slots);
+	put_number(line, row->busy_share);
 	if (w->domains->len > 1)
 		csv_append_text(line, cpus_of(w, row));
 	csv_append_text(line, w->meter_scope);

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Attaching to the kernel's tracepoints by name, as a module must for most of them. */
+
+#include <linux/tracepoint.h>
+
+#include "core/probe.h"
+
+struct search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void match(struct tracepoint *tracepoint, void *data)
+{
+	struct search *search = data;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+static struct tracepoint *find(const struct kwatt_probe *probe)
+{
+	struct search search = { .name = probe->tracepoint };
+
+	for_each_kernel_tracepoint(match, &search);
+	return search.found;
+}
+
+/* All of them, or none. */
+int kwatt_probes_attach(const struct kwatt_probe *probes, size_t count, struct kwatt_reason *why)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct tracepoint *tracepoint = find(&probes[i]);
+		int err = tracepoint ? tracepoint_probe_register(tracepoint, probes[i].function, NULL) : -ENOENT;
+
+		if (err) {
+			kwatt_probes_detach(probes, i);
+			return kwatt_refuse(why, err, "cannot hook %s (kwatt needs CONFIG_TRACEPOINTS): %pe",
+					    probes[i].tracepoint, ERR_PTR(err));
+		}
+	}
+	return 0;
+}
+
+/* On return, none is still running. */
+void kwatt_probes_detach(const struct kwatt_probe *probes, size_t count)
+{
+	while (count--)
+		tracepoint_probe_unregister(find(&probes[count]), probes[count].function, NULL);
+	tracepoint_synchronize_unregister();
+}
