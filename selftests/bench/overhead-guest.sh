@@ -18,7 +18,7 @@ time_loop() {
 	calc "($ns - $bare_ns) / ($ns / $TICK_NS)"
 }
 
-# A ring of 1,000 tasks leaves work behind, once, which is no cost of a tick.
+# Loading a model, or a ring of 1,000 tasks, leaves work behind, once, which is no cost of a tick.
 time_settled_loop() {
 	sleep 5
 	loop 1000 >/dev/null
@@ -40,18 +40,29 @@ sleep 12
 echo "rig_read $(cat $RIG/read_ns)"
 bare_ns=$(loop $LOOP_MILLIONS)
 bare_switch=$(bench-load switch)
-bare_idle=$(bench-load idle)
+bare_idle=$(bench-load idle 5000)
+bare_rapid=$(bench-load idle 20000)
+bare_pingpong=$(bench-load ring 2)
 
 for model in *.json; do
 	# Or the rig's cycle counter would be used to measure the frequency.
-	[ "$model" = software.json ] && echo 0 >$RIG/slots || echo 4 >$RIG/slots
+	[ "${model%software.json}" != "$model" ] && echo 0 >$RIG/slots || echo 4 >$RIG/slots
 	load "$model"
-	echo "${model%.json} $(time_loop)"
+	echo "${model%.json} $(time_settled_loop)"
 	echo "${model%.json}_switch $(($(bench-load switch) - bare_switch))"
-	echo "${model%.json}_idle $(($(bench-load idle) - bare_idle))"
+	echo "${model%.json}_idle $(($(bench-load idle 5000) - bare_idle))"
 	kwatt unload
 done
 echo 4 >$RIG/slots
+
+# Shares of the CPU, in millionths.
+load layered.json
+echo 1 >$FINE/attribution
+echo "steady_share $(calc "$(time_settled_loop) / $TICK_NS * 1e6")"
+echo "rapid_share $((($(bench-load idle 20000) - bare_rapid) * 20))"
+ns=$(bench-load ring 2)
+echo "pingpong_share $((1000000 * (ns - bare_pingpong) / ns))"
+echo 0 >$FINE/attribution
 
 load clustered.json
 off=$(time_settled_loop)

@@ -4,13 +4,14 @@
  *
  *	bench-load switch	prints the nanoseconds for a context switch, by pipe
  *	bench-load ring N	the same, around N tasks in as many cgroups
- *	bench-load idle		prints the busy nanoseconds for a short sleep
- *	bench-load read FILE	prints the nanoseconds to read it once more
+ *	bench-load idle HZ	prints the busy nanoseconds for each of so many wake-ups a second
+ *	bench-load read FILE	prints the least nanoseconds to read it once more
  *	bench-load command ...	prints the nanoseconds of CPU time that it takes
  *	bench-load tasks N	keeps N sleeping tasks until it is killed
  *	bench-load lean		the leanest user-space meter: sleep 4 ms, one group read
  */
 
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <string.h>
@@ -99,28 +100,32 @@ static void time_ring(int count)
 }
 
 /* The rig's busy time includes kwatt's hooks on both sides of a sleep. */
-static void time_idling(void)
+static void time_idling(long long hz)
 {
 	const char *busy = "/sys/module/kwatt_rig/parameters/busy_ns";
-	long long start = read_number(busy);
+	long long start = read_number(busy), ns = now_ns();
 
-	for (int i = 0; i < ROUNDS; i++)
-		sleep_until(now_ns() + 200000);
-	printf("%lld\n", (read_number(busy) - start) / ROUNDS);
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (int i = 0; i < 2 * hz; i++)
+		sleep_until(ns += 1000000000 / hz);
+	printf("%lld\n", (read_number(busy) - start) / (2 * hz));
 }
 
 static void time_reading(const char *path)
 {
 	int file = open(path, O_RDONLY);
-	long long start = 0;
+	long long least_ns = LLONG_MAX;
 	char text[64];
 
-	for (int i = -1; i < 200; i++) {
-		start = i ? start : now_ns();
+	for (int i = 0; i < 200; i++) {
+		long long ns = now_ns();
+
 		if (pread(file, text, sizeof(text), 0) < 0)
 			err(1, "%s", path);
+		ns = now_ns() - ns;
+		least_ns = ns < least_ns ? ns : least_ns;
 	}
-	printf("%lld\n", (now_ns() - start) / 200);
+	printf("%lld\n", least_ns);
 }
 
 static void time_command(char **argv)
@@ -177,7 +182,7 @@ int main(int argc, char **argv)
 	else if (!strcmp(load, "ring"))
 		time_ring(argument(argc, argv, 2, 10));
 	else if (!strcmp(load, "idle"))
-		time_idling();
+		time_idling(argument(argc, argv, 2, 5000));
 	else if (!strcmp(load, "read") && argc > 2)
 		time_reading(argv[2]);
 	else if (!strcmp(load, "command") && argc > 2)
