@@ -62,7 +62,8 @@ a_kill_leaves_nothing_and_the_run_resumes() {
 	calibrate "$@"
 	says "resuming at step [6-9]" cat out
 	! grep '^step 2 ' out || fail "it started again"
-	holds "steps in the trace" "$(over model.trace.csv '!seen[v("run")]++ { n++ } END { print n }') >= 31"
+	# Six loads, in four P-states and unpinned.
+	holds "steps in the trace" "$(over model.trace.csv '!seen[v("run")]++ { n++ } END { print n }') >= 29"
 	equal "files" "$(echo model.*)" "model.json model.trace.csv"
 	equal "governor and limits" "$(limits)" "$before"
 }

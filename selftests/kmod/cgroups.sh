@@ -44,7 +44,8 @@ it_is_off_until_asked_for_and_privileged() {
 
 neighbours_get_their_own_energy() {
 	start
-	read -r before_uj <$FINE/energy_uj
+	# The accounts open partway through a window.
+	before_uj=$(energy_at_boundary)
 	kwatt metrics | awk '/^kwatt_attributed/ { print $2 }' >first
 	read -r started_uj <$FINE/energy_uj
 	neighbours 2000 "$1" >ran

@@ -14,6 +14,8 @@
 
 constexpr int MOST_STATES = 8;
 constexpr int FEWEST_STATES = 4;
+/* Unpinned steps must not crowd out these first ones. */
+constexpr int FEWEST_RECIPES = 4;
 
 /* A short calibration gets only the first ones. A share of 0 is one CPU. */
 static const struct recipe {
@@ -63,7 +65,7 @@ struct sweep *sweep_new(const GArray *domains, guint most_steps)
 		sweep->nr_states = MAX(sweep->nr_states, MIN(grid_khz->len, most_states));
 	}
 	sweep->nr_pinned = sweep->nr_states;
-	sweep->nr_states += sweep->nr_states > 1;
+	sweep->nr_states += sweep->nr_states > 1 && most_steps >= FEWEST_RECIPES * (sweep->nr_states + 1);
 	sweep->nr_steps = most_steps - most_steps % sweep->nr_states;
 	return sweep;
 }
