@@ -88,31 +88,36 @@ joules_of_neighbours() {
 }
 
 # Prints the joules of alpha and beta, and the windows' mean watts and number, while the two run.
+# Setting up a trace waits for every CPU, which the two never give up, so it is done first.
 run_neighbours() {
-	neighbours 6000 0 >/dev/null &
-	usleep 1500000
-	before=$(joules_of_neighbours)
 	start_tracing kwatt_window
-	sleep 3
-	echo 0 >"$TRACING/events/enable"
+	echo 0 >"$TRACING/tracing_on"
+	neighbours 5000 0 >/dev/null &
+	usleep 1200000
+	before=$(joules_of_neighbours)
+	echo 1 >"$TRACING/tracing_on"
+	sleep 2
+	echo 0 >"$TRACING/tracing_on"
 	echo "$before $(joules_of_neighbours)" | awk '{ printf "%s %s ", $3 - $1, $4 - $2 }'
 	wait $!
+	echo 0 >"$TRACING/events/enable"
+	echo 1 >"$TRACING/tracing_on"
 	traced uw | awk '{ sum += $1 } END { print sum / NR / 1e6, NR }'
 }
 
-# Only the two tasks count instructions, so the readers' own work adds nothing.
+# Only the two tasks count instructions, and the readers' CPU is busy anyway, so their own work adds nothing.
 readers_change_nothing() {
 	fresh notify tasks=alpha:2400:5:1,beta:400:60:15
 	set_rates per_kcycle 1000,0,0,0
 	pin_khz 1800000
 	mkdir -p /sys/fs/cgroup/alpha /sys/fs/cgroup/beta
 	echo -1 >/proc/sys/kernel/sched_rt_runtime_us
-	# Or this script, or the first use of the trace buffer, could be left waiting behind the two.
-	start_tracing kwatt_window
+	# Or this script could be left waiting behind the two.
 	read -r shell _ </proc/self/stat
 	taskset -p 1 "$shell" >/dev/null
 	load_concave instructions 100000 500
 	echo 1 >"$FINE/attribution"
+	busy 0
 	read -r alpha beta watts windows <<-EOM
 	$(run_neighbours)
 	EOM
@@ -123,6 +128,7 @@ readers_change_nothing() {
 	EOM
 	kill $pester
 	echo "unread: $alpha and $beta J, $watts W; read: $read_alpha and $read_beta J, $read_watts W"
+	near "power while both run" "$watts" 66.8 1
 	near "power" "$read_watts" "$watts" 0.5
 	near "alpha's share" "$read_alpha / ($read_alpha + $read_beta)" "$alpha / ($alpha + $beta)" 0.5
 	near "beta's share" "$read_beta / ($read_alpha + $read_beta)" "$beta / ($alpha + $beta)" 0.5
