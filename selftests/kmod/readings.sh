@@ -147,14 +147,18 @@ an_idle_machine_is_not_woken() {
 	wakeups() {
 		sleep 5
 		before=$(($(interrupts_on 0) + $(interrupts_on 1) + $(interrupts_on 2) + $(interrupts_on 3)))
+		# This script's own work ends windows too, so only its sleep is traced.
+		echo 1 >"$TRACING/tracing_on"
 		sleep 60
+		echo 0 >"$TRACING/tracing_on"
 		echo $(($(interrupts_on 0) + $(interrupts_on 1) + $(interrupts_on 2) + $(interrupts_on 3) - before))
 	}
 	without=$(wakeups)
 	load "$HINGES" --window 20
 	start_tracing kwatt_window
 	with=$(wakeups)
-	echo "interrupts in a minute: $without without a model, $with with one"
+	echo 1 >"$TRACING/tracing_on"
+	echo "interrupts in a minute: $without without a model, $with with one, in $(traced uw | wc -l) windows"
 	# The kernel's own vary by about 150. A timer for these windows would add 3000.
 	holds "wake-ups" "$with < $without + 250"
 	holds "windows that nobody asked for" "$(traced uw | wc -l) < 15"
