@@ -115,9 +115,13 @@ void kwatt_cpu_report_khz(int cpu, u32 khz)
 	rcu_read_lock_sched();
 	c = rcu_dereference_sched(per_cpu(kwatt_running, cpu));
 	if (c && READ_ONCE(c->reported_khz) != khz) {
+		u64 now_ns = local_clock();
+
+		WRITE_ONCE(c->earlier_khz, READ_ONCE(c->bins.khz));
+		WRITE_ONCE(c->reported_ns, now_ns);
 		WRITE_ONCE(c->reported_khz, khz);
 		WRITE_ONCE(c->reported, true);
-		kwatt_bins_set_khz(&c->bins, khz, local_clock());
+		kwatt_bins_set_khz(&c->bins, khz, now_ns);
 	}
 	rcu_read_unlock_sched();
 }
@@ -179,6 +183,14 @@ static noinline u32 end_burst(struct kwatt_cpu *c, u64 cycles, u64 now_ns)
 	return adopt_khz(c, khz ? kwatt_clock_median(&c->clock, khz, READ_ONCE(c->bins.khz)) : 0, c->awake_since_ns);
 }
 
+/* A report has split the @busy_ns up to @now_ns. They ran at a mean frequency, as a measurement would find. */
+static noinline u32 mean_reported_khz(const struct kwatt_cpu *c, u32 present_khz, u64 busy_ns, u64 now_ns)
+{
+	u32 since_ppm = kwatt_ratio_ppm(now_ns - min(READ_ONCE(c->reported_ns), now_ns), busy_ns);
+
+	return kwatt_ppm_of(present_khz, since_ppm) + kwatt_ppm_of(READ_ONCE(c->earlier_khz), KWATT_PPM - since_ppm);
+}
+
 /* The frequency of the @busy_ns between two samples. */
 static __always_inline u32 find_khz(struct kwatt_cpu *c, const struct kwatt_sample *last,
 				    const struct kwatt_sample *next, u64 busy_ns, bool after_sleep)
@@ -187,8 +199,11 @@ static __always_inline u32 find_khz(struct kwatt_cpu *c, const struct kwatt_samp
 	u32 present_khz = READ_ONCE(c->bins.khz), i = config->cycles_event;
 	u64 khz;
 
-	if (config->clock == KWATT_CLOCK_REPORTED)
+	if (config->clock == KWATT_CLOCK_REPORTED) {
+		if (unlikely(READ_ONCE(c->reported_ns) > next->ns - busy_ns))
+			return mean_reported_khz(c, present_khz, busy_ns, next->ns);
 		return present_khz;
+	}
 	if (config->clock == KWATT_CLOCK_CYCLES && (after_sleep || busy_ns < KWATT_MIN_MEASURE_COUNTS))
 		return c->timing_burst ? end_burst(c, kwatt_event_count(c->events[i]), next->ns) : present_khz;
 	if (config->clock == KWATT_CLOCK_APERF)

@@ -66,6 +66,8 @@ struct kwatt_cpu {
 	u64 odd_tick_ns;
 
 	u32 reported_khz;
+	u32 earlier_khz;	/* until the latest report, */
+	u64 reported_ns;	/* which came at this time */
 	bool reported;		/* anew, since the frequency was last measured */
 	struct kwatt_cpu_bins bins;
 	struct kwatt_cpu_window window;

@@ -17,12 +17,16 @@ watts_of_two_states() {
 }
 
 # One event goes with cycles and another with busy time, so their ratio gives away the frequency.
+# It takes the rig's driver, a parameter of the rig, and how often to change the frequency each way.
 counts_go_to_the_state_they_happened_in() {
+	rounds=${3-2}
 	fresh "$1" "$2"
 	set_rates per_second 0,0,0,0,1000000000
 	spin 1 1500 &
 	kwatt record -e instructions -e spare --meter none --window 400 -o run.csv -- sh -c ". $top/selftests/kmod/lib.sh
-		for khz in 1000000 1800000 1000000 1800000; do pin_khz \$khz; usleep 200000; done" \
+		for khz in $(yes 1000000 1800000 | head -n "$rounds" | xargs); do
+			pin_khz \$khz; usleep $((800000 / rounds / rounds))
+		done" \
 		"$top/selftests/kmod/x" 2>/dev/null
 	wait
 	for khz in "$(real_khz 1000000)" "$(real_khz 1800000)"; do
@@ -138,6 +142,7 @@ for mode in $MODES; do
 	run_test counts_go_to_the_state_they_happened_in "$mode" shared=0
 done
 run_test counts_go_to_the_state_they_happened_in fast slots=2
+run_test counts_go_to_the_state_they_happened_in fast slots=2 16
 in_each_mode the_estimate_is_interpolated_between_states_and_flat_outside
 for mode in notify fast; do
 	run_test with_no_pmu_the_report_is_believed $mode
