@@ -10,7 +10,7 @@ static void put_attribute(struct nl_msg *request, GRand *rand, const guint8 *ima
 	static const size_t lengths[] = { 0, 1, 4, 4, 4, 8, 8, 79, sizeof(struct kwatt_event), sizeof(struct kwatt_domain), 2000 };
 	size_t bytes = lengths[g_rand_int_range(rand, 0, G_N_ELEMENTS(lengths))];
 	int type = g_rand_int_range(rand, 0, KWATT_A_MAX + 3);
-	guint32 words[500] = { g_rand_int(rand) >> g_rand_int_range(rand, 0, 32) };
+	guint32 words[2000 / 4 + 2] = { g_rand_int(rand) >> g_rand_int_range(rand, 0, 32) };
 
 	if (g_rand_boolean(rand))
 		memcpy(words, image + sizeof(struct kwatt_image), MIN(bytes, image_bytes - sizeof(struct kwatt_image)));
