@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../kmod/capping.sh"
 set -e
 out=$1
-cd /tmp
+cd "$(mktemp -d)"
 LOAD_MS=3000
 
 # compare NAME MIX CAP [BUSY_MS PERIOD_MS]
