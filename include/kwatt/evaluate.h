@@ -9,9 +9,9 @@
  *	power = sum s_b F_b(0) + sum w_b (F_b(x_b / w_b) - F_b(0))
  *
  * So the load in each P-state is judged as part of the whole domain's, and idle
- * CPUs add only their idle power, whatever their clocks say. Forced idle time is
- * left out of the w_b, which then add up to less than one. The layers scale the
- * sum of the w_b F_b, and run once, on the mean of the rows.
+ * CPUs add only their idle power, whatever their clocks say. Time in which all
+ * CPUs idle together is left out of the w_b, which then add up to less than one.
+ * The layers scale the sum of the w_b F_b, and run once, on the mean of the rows.
  *
  * Nothing overflows on a valid image. A factor is at most 2^31 and a
  * coefficient 2^30, so a term is at most 2^51 after its shift, and 256 of them

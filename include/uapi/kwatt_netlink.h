@@ -88,7 +88,7 @@ enum kwatt_attribute {
 	KWATT_A_SHARED_UJ,		/* u64 */
 	KWATT_A_OTHER_UJ,		/* u64 */
 	KWATT_A_CGROUP_ID,		/* u64, with its path in NAME, and ENERGY_UJ */
-	KWATT_A_BUSY_SHARE_PPM,		/* u32: a row's share of the busy time, less forced idle time */
+	KWATT_A_BUSY_SHARE_PPM,		/* u32: a row's share of the busy time, less the time that all CPUs idle */
 	KWATT_A_BUSY_SPAN_NS,		/* u64: as SPAN_NS, for that share */
 	KWATT_A_BUSY_UTIL_PPM,		/* u32: as UTIL_PPM, over that span */
 	__KWATT_A_END,

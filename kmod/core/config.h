@@ -73,6 +73,7 @@ struct kwatt_bin {
 /* What a domain's last window leaves to the next. */
 struct kwatt_past {
 	u32 util_ppm;
+	u32 least_running_ppm;
 	u64 os_milli[KWATT_NR_OS_COUNTERS];	/* the OS counters' rates and levels, in thousandths */
 	struct kwatt_history history;
 };
@@ -136,6 +137,7 @@ struct kwatt_config {
 	const struct kwatt_os_ops *os;
 	u64 os_counters;	/* a bit for each that is open */
 	u64 window_ns;
+	u32 instant_shift;	/* see overlap.h */
 	u64 read_ns;		/* what reading all events takes on one CPU */
 	enum kwatt_clock_source clock;
 	u32 cycles_event;

@@ -352,11 +352,21 @@ static noinline void end_window_if_worthwhile(struct kwatt_cpu *c, u64 now_ns)
 		queue_window_work(c);
 }
 
+static noinline void log_sleep(struct kwatt_cpu *c, u64 now_ns)
+{
+	u32 shift = c->config->instant_shift;
+	u64 end = kwatt_count_instants(now_ns, shift);
+
+	WRITE_ONCE(c->log.bits, kwatt_awake_bits(&c->log, kwatt_count_instants(c->slept_ns, shift), end));
+	WRITE_ONCE(c->log.count, end);
+	c->log.next_ns = kwatt_instant_ns(end, shift);
+}
+
 static __always_inline void wake(struct kwatt_cpu *c, u64 now_ns)
 {
+	if (unlikely(now_ns >= c->log.next_ns))
+		log_sleep(c, now_ns);
 	WRITE_ONCE(c->awake_since_ns, now_ns);
-	if (unlikely(c->forced & 1))
-		WRITE_ONCE(c->forced, c->forced + 2 * now_ns - 1);
 	if (unlikely(now_ns - c->slept_ns > TICK_NSEC)) {
 		c->woke_ns = now_ns;
 		if (now_ns - c->slept_ns > LONG_SLEEP_NS)
@@ -366,6 +376,7 @@ static __always_inline void wake(struct kwatt_cpu *c, u64 now_ns)
 
 static noinline void tick_after_sleep(struct kwatt_cpu *c, u64 now_ns)
 {
+	/* The real idle task has no PID, and a thread that plays idle has. */
 	if (is_idle_task(current) && current->pid)
 		this_cpu_inc(forced_ticks);
 	if (c->awake_since_ns != KWATT_ASLEEP) {
@@ -437,11 +448,8 @@ static __always_inline void enter_idle(struct kwatt_cpu *c)
 		end_burst(c, read_event(c, c->events[c->config->cycles_event]), now_ns);
 	}
 	c->awake_ns = awake_ns;
-	c->slept_ns = now_ns;
+	WRITE_ONCE(c->slept_ns, now_ns);
 	WRITE_ONCE(c->awake_since_ns, KWATT_ASLEEP);
-	/* The real idle task has no PID, and a thread that plays idle has. */
-	if (unlikely(current->pid))
-		WRITE_ONCE(c->forced, c->forced - 2 * now_ns + 1);
 }
 
 static __always_inline void leave_idle(struct kwatt_cpu *c)
@@ -532,7 +540,6 @@ static void start(struct kwatt_cpu *c, u64 now_ns, bool local)
 	c->awake_ns = 0;
 	c->slept_ns = now_ns;
 	c->steal_ns = kwatt_cpu_steal_ns(c->cpu);
-	c->forced = 0;
 	kwatt_clock_forget(&c->clock);
 	if (local && c->config->clock == KWATT_CLOCK_APERF)
 		kwatt_clock_start(&c->clock, kwatt_read_aperf());
@@ -548,7 +555,7 @@ static void start(struct kwatt_cpu *c, u64 now_ns, bool local)
 	for (u32 i = 0; i < 2; i++) {
 		struct kwatt_mark *mark = &c->window.start[i];
 
-		*mark = (struct kwatt_mark){ now_ns, c->bins.cycles, 0, kwatt_cpu_not_busy_ns(c->cpu), mark->sample };
+		*mark = (struct kwatt_mark){ now_ns, c->bins.cycles, kwatt_cpu_not_busy_ns(c->cpu), mark->sample };
 		kwatt_copy_sample(mark->sample, first, c->nr_events);
 	}
 }

@@ -8,6 +8,7 @@
 #include "core/bins.h"
 #include "core/counter.h"
 #include "core/frequency.h"
+#include "core/overlap.h"
 
 struct ftrace_ops;
 struct ftrace_regs;
@@ -19,7 +20,6 @@ struct ftrace_regs;
 struct kwatt_mark {
 	u64 until_ns;		/* its time is known up to here */
 	u64 cycles;
-	u64 forced_ns;
 	u64 not_busy_ns;	/* of a nohz_full CPU */
 	struct kwatt_sample *sample;
 };
@@ -53,8 +53,8 @@ struct kwatt_cpu {
 	u64 slept_ns;		/* when the last sleep began */
 	u64 woke_ns;		/* when the last one of over a tick ended */
 	u64 steal_ns;
-	u64 forced;		/* see kwatt_cpu_forced_ns() */
 	bool in_idle_softirq;
+	struct kwatt_awake_log log;
 
 	struct kwatt_clock clock;
 	bool timing_burst;
@@ -114,18 +114,6 @@ static __always_inline struct kwatt_cpu *kwatt_cpu_local(void)
 static __always_inline u64 kwatt_cpu_busy_ns(const struct kwatt_cpu *c, u64 now_ns)
 {
 	return c->latest->busy_ns + c->awake_ns + now_ns - min(c->awake_since_ns, now_ns);
-}
-
-/*
- * A running total of the time that a thread has played idle, for our cap or for a thermal driver.
- * It is kept in one word, so that other CPUs can read it: while the lowest bit is set, the
- * CPU is forced idle, and the rest of the word lacks the present time.
- */
-static inline u64 kwatt_cpu_forced_ns(const struct kwatt_cpu *c, u64 now_ns)
-{
-	s64 forced = READ_ONCE(c->forced);
-
-	return (forced >> 1) + (forced & 1 ? now_ns : 0);
 }
 
 static inline u64 kwatt_cpu_steal_ns(int cpu)

@@ -33,15 +33,14 @@ static u32 recent_ppm(const struct kwatt_sums *sums)
 }
 
 /*
- * OS counters are read once a window, so a tick or an open window gets the last one's.
  * User, system and softirq time are shares of busy time and follow it; load that is new since
- * the window is taken for user time. Other rates count toward the time that was not forced idle.
+ * the window is taken for user time. Other rates count toward the time in which the domain ran.
  */
 u64 kwatt_os_milli(const struct kwatt_sums *sums, const struct kwatt_shares *shares,
 		   enum kwatt_os_counter counter)
 {
 	bool after = sums->type != KWATT_SPAN_WINDOW;
-	const struct kwatt_past *past = &sums->domain->past[after ? sums->half : !sums->half];
+	const struct kwatt_past *past = kwatt_os_window(sums);
 	u32 util_ppm = shares->util_ppm, past_ppm = READ_ONCE(past->util_ppm);
 	u32 new_ppm = after ? util_ppm - min(util_ppm, past_ppm) : 0;
 	u64 milli = past->os_milli[counter];
@@ -57,6 +56,21 @@ u64 kwatt_os_milli(const struct kwatt_sums *sums, const struct kwatt_shares *sha
 	if (counter == KWATT_OS_USER_PCT)
 		milli += new_ppm / (KWATT_PPM / (100 * MILLI));
 	return min_t(u64, milli, 100 * MILLI);
+}
+
+/* A disk works on while the CPUs rest. Counting its work toward their running time must not take it out of range. */
+u32 kwatt_least_running_ppm(const struct kwatt_config *config, const u64 *os_milli)
+{
+	u32 ppm = 0;
+
+	for (u32 i = 0; config->model && config->os_counters && i < kwatt_count(&config->model->tables, KWATT_FEATURES); i++) {
+		const struct kwatt_feature *f = &config->model->tables.features[i];
+
+		if (f->event.source == KWATT_SOURCE_OS && f->event.type > KWATT_OS_SOFTIRQ_PCT && !kwatt_is_level(f->event.type))
+			ppm = max(ppm, kwatt_ratio_ppm(kwatt_scale(os_milli[f->event.type], 1, MILLI, f->shift),
+						       max(f->trained_max - f->trained_max / 64, 1)));
+	}
+	return ppm;
 }
 
 /* @value * 2^@shift, rounded. Anything too large to be an input saturates. */

@@ -7,6 +7,7 @@
 #include "core/sum.h"
 
 /* In any context but NMI. */
+u32 kwatt_least_running_ppm(const struct kwatt_config *config, const u64 *os_milli);
 u64 kwatt_os_milli(const struct kwatt_sums *sums, const struct kwatt_shares *shares,
 		   enum kwatt_os_counter counter);
 void kwatt_fill_row(const struct kwatt_sums *sums, const struct kwatt_sum *sum,

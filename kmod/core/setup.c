@@ -316,6 +316,7 @@ struct kwatt_config *kwatt_config_create(const struct kwatt_model *model, const 
 	config->recording = recording;
 	config->os = os;
 	config->window_ns = (u64)NSEC_PER_MSEC * (model ? model->tables.image->window_ms : recording->window_ms);
+	config->instant_shift = order_base_2(config->window_ns / KWATT_INSTANTS);
 	config->deadline_ns = S64_MAX;
 	seqcount_latch_init(&config->latch);
 	for (u32 i = 0; i < KWATT_MAX_COMPONENTS; i++) {

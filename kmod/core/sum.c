@@ -12,6 +12,8 @@
 #define STRETCHED_NS	BIT_ULL(STRETCHED_BITS)
 /* In a bin's mean frequency, one busy CPU outweighs all the idle ones by this much. */
 #define BUSY_WEIGHT	256
+/* Less work than this is too little to stand for a lasting load. */
+#define LEAST_RUNNING_PPM (KWATT_PPM / 8U)
 
 static void start_sums(struct kwatt_sums *sums, u64 now_ns)
 {
@@ -209,15 +211,42 @@ static __always_inline bool peek_at_cpu(struct kwatt_sums *sums, const struct kw
 	return !kwatt_latch_retry(&c->latch, seq);
 }
 
+/*
+ * The share of the window in which any CPU was busy. If they were awake at @all instants
+ * between them, and at least one was at @any, then all / any were busy at a time, and
+ *
+ *	running = mean number of busy CPUs / (all / any)
+ *
+ * It is at least the share of the busiest CPU, which makes it exact for a steady load.
+ */
+static u32 running_ppm(const struct kwatt_sums *sums, u32 busiest_ppm, u64 now_ns)
+{
+	u32 shift = sums->config->instant_shift, all = 0;
+	u64 end = kwatt_count_instants(now_ns, shift), any = 0;
+	u64 window = kwatt_instant_bits(kwatt_count_instants(sums->config->start[sums->half].ns, shift), end);
+	u64 busy_ppm = (u64)kwatt_ratio_ppm(sums->busy_ns, sums->ns) * sums->nr_cpus;
+
+	kwatt_for_each_member(c, sums->domain) {
+		bool asleep = READ_ONCE(c->awake_since_ns) == KWATT_ASLEEP;
+		u64 bits = kwatt_awake_bits(&c->log, asleep ? kwatt_count_instants(READ_ONCE(c->slept_ns), shift) : end, end);
+
+		bits &= is_included(c) ? window : 0;
+		all += hweight64(bits);
+		any |= bits;
+	}
+	return clamp_t(u64, all ? div_u64(busy_ppm * hweight64(any), all) : busy_ppm,
+		       max3(busiest_ppm, kwatt_os_window(sums)->least_running_ppm, LEAST_RUNNING_PPM), KWATT_PPM);
+}
+
 /* The window up to @now_ns. If it @weighs, which needs the meter's lock, it sets each CPU's weight. */
 void kwatt_sum_window(struct kwatt_sums *sums, u64 now_ns, bool weighs)
 {
-	s64 forced_ns;
+	u64 most_busy_ns, busiest_span_ns = 0;
 	bool whole;
 
 	do {
 		whole = true;
-		forced_ns = S64_MAX;
+		most_busy_ns = 0;
 		start_sums(sums, now_ns);
 		kwatt_for_each_member(c, sums->domain) {
 			struct kwatt_mark *start = &c->window.start[sums->half], seen, *end = &seen;
@@ -232,18 +261,17 @@ void kwatt_sum_window(struct kwatt_sums *sums, u64 now_ns, bool weighs)
 			}
 			if (weighs)
 				c->window.weight = end->sample->energy_kfj - start->sample->energy_kfj;
-			/* Only the time in which all CPUs were stopped together is a share of its own. */
-			end->forced_ns = kwatt_cpu_forced_ns(c, now_ns);
-			if (!kwatt_cpu_is_isolated(c->cpu))
-				forced_ns = min_t(s64, forced_ns, end->forced_ns - start->forced_ns);
+			if (end->sample->busy_ns - start->sample->busy_ns > most_busy_ns) {
+				most_busy_ns = end->sample->busy_ns - start->sample->busy_ns;
+				busiest_span_ns = end->until_ns - start->until_ns;
+			}
 			sums->ns += end->until_ns - start->until_ns;
 			sums->nr_cpus++;
 		}
 	} while (!whole);
 	finish_sums(sums);
 	sums->busy_ns = sums->total.busy_ns;
-	if (forced_ns > 0 && forced_ns != S64_MAX)
-		sums->running_ppm -= kwatt_ratio_ppm(forced_ns * sums->nr_cpus, sums->ns);
+	sums->running_ppm = running_ppm(sums, kwatt_ratio_ppm(most_busy_ns, busiest_span_ns), now_ns);
 }
 
 /* The utilisation of the whole span. Offline CPUs have no P-state, but count as idle. */

@@ -26,7 +26,7 @@ struct kwatt_sums {
 	u64 ns;
 	u64 binned_ns;		/* in the bins, which may be a tick more or less */
 	u64 busy_ns;
-	u32 running_ppm;	/* the time in which it was not forced idle */
+	u32 running_ppm;	/* the time in which it was not idle as a whole */
 	u64 oldest_ns;		/* when the oldest count was taken */
 };
 
@@ -38,6 +38,12 @@ struct kwatt_tick {
 	u64 uw;			/* above idle, by the slopes */
 	u32 khz;
 };
+
+/* OS counters are read once a window, so a tick or an open window gets the last one's. */
+static inline const struct kwatt_past *kwatt_os_window(const struct kwatt_sums *sums)
+{
+	return &sums->domain->past[sums->type == KWATT_SPAN_WINDOW ? !sums->half : sums->half];
+}
 
 /* In any context but NMI. A reader without the meter's lock checks the config's latch afterwards. */
 void kwatt_sum_tick(struct kwatt_sums *sums, const struct cpumask *cpus, u32 khz, u64 now_ns);

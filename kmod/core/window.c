@@ -153,8 +153,9 @@ void kwatt_window_end(struct kwatt_config *config, bool books, struct kwatt_wind
 	kwatt_for_each_domain(domain, config) {
 		struct kwatt_past *past = &domain->past[!half];
 
-		kwatt_sum_window(new_sums(config, domain, KWATT_SPAN_WINDOW), now_ns, true);
 		config->os->read_domain(config->os_counters, domain, window->length_ns, past->os_milli);
+		past->least_running_ppm = kwatt_least_running_ppm(config, past->os_milli);
+		kwatt_sum_window(new_sums(config, domain, KWATT_SPAN_WINDOW), now_ns, true);
 		WRITE_ONCE(past->util_ppm, kwatt_sums_util_ppm(&sums[domain->index]));
 		past->history.known = false;
 		quiet &= kwatt_is_quiet(domain, past);

@@ -130,11 +130,13 @@ the_open_window_has_the_models_history() {
 	load model.json --window 1000
 	sleep 3
 	energy_at_boundary >/dev/null
-	spin 1 800 &
+	for cpu in 1 2 3; do
+		spin $cpu 1500 &
+	done
 	watts=$(zone_watts 600)
-	wait
 	energy_at_boundary >/dev/null
 	near "the open window's power" "$watts" "$(fine window_power_uw) / 1e6" 5
+	wait
 }
 
 a_recording_leaves_the_history_as_it_is() {

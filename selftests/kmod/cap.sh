@@ -49,9 +49,6 @@ memory_bound_load_is_held() {
 bursty_load_is_held() {
 	# The goal is 95%, and the model, which each run trains anew, moves this by a point or two.
 	least_work_pct=94
-	kwatt cap off >/dev/null
-	train_on_bursts_too
-	load bursts.json
 	holds_caps $COMPUTE "8 10 12.5" 25 50
 }
 

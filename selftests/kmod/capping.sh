@@ -76,15 +76,6 @@ train_model() {
 	done
 	unpin
 	kwatt train ./*.csv --window 200 -o $MODEL 2>/dev/null | tail -n 2
-	cp ./*.csv /tmp
-}
-
-# The cap goes by the model, and one that has not seen bursts on all CPUs at once reads them high.
-train_on_bursts_too() {
-	set_rates per_kcycle 1000,2000,10,1
-	record_at_each_frequency bursts 200 'capped-load 4 1200 20 50 >/dev/null'
-	unpin
-	kwatt train /tmp/1000,*.csv bursts-200.csv --window 200 -o bursts.json >/dev/null 2>&1
 }
 
 cap_field() {

@@ -51,6 +51,21 @@ a_model_of_os_counters_runs_as_predicted() {
 	agrees_with_predict linear.json 'spin 1 1000 & timeout 1 dd if=/dev/zero of=/dev/null || true; wait'
 }
 
+# The CPUs rest for most of the time, which must not take a rate of interrupts past its clip.
+a_devices_work_counts_while_the_cpus_rest() {
+	fresh none slots=0
+	linear_model 0 interrupts 0.01 | sed 's/1e1[01]/3000/g' >model.json
+	load model.json --window 1000
+	bench-load idle 1000 >/dev/null &
+	usleep 500000
+	before=$(awk '$1 == "intr" { print $2 }' /proc/stat)
+	sleep 1
+	rate=$(($(awk '$1 == "intr" { print $2 }' /proc/stat) - before))
+	usleep 600000
+	near "power" "$(fine window_power_uw)" "$rate * 1e4" 15
+	wait
+}
+
 # The guest's CPU is a Nehalem, for which libpfm4 has the codes.
 a_vendors_event_name_resolves() {
 	fresh notify
@@ -98,6 +113,7 @@ run_test each_core_type_counts_on_its_own_pmu
 run_test a_pmu_that_is_full_names_the_counter_and_the_remedy
 run_test with_no_pmu_there_is_a_remedy_and_no_false_zero
 run_test a_model_of_os_counters_runs_as_predicted
+run_test a_devices_work_counts_while_the_cpus_rest
 run_test a_vendors_event_name_resolves
 run_test a_model_from_other_hardware_is_refused_unless_forced
 run_test doctor_gives_a_remedy_for_each_problem

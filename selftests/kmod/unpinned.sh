@@ -15,10 +15,10 @@ the_sweep_has_unpinned_steps() {
 	equal governor "$(cat "$POLICY/scaling_governor")" schedutil
 }
 
-# follows CPUS [BUSY_US]: bursts are spread evenly over their period.
+# follows CPUS [BUSY_US [SPREAD_US]]: bursts come every 8 ms, and the CPUs start theirs within SPREAD_US.
 follows() {
 	for cpu in $(seq $((NR_CPUS - $1)) $((NR_CPUS - 1))); do
-		spin "$cpu" 2200 "${2-0}" $((8000 * cpu / NR_CPUS)) &
+		spin "$cpu" 2200 "${2-0}" $((${3-8000} * cpu / NR_CPUS)) &
 	done
 	usleep 600000
 	read -r before_uj <"$ZONE/energy_uj"
@@ -52,6 +52,10 @@ for cpus in $(echo 1 2 4 "$NR_CPUS" | xargs -n 1 | sort -nu); do
 done
 run_test follows 1 3000
 run_test follows "$NR_CPUS" 3000
+run_test follows "$NR_CPUS" 3000 0
+run_test follows "$NR_CPUS" 3000 2000
+run_test follows 2 3000 0
+run_test follows 1 500
 run_test a_cap_holds 2 0.7
 run_test a_cap_holds "$NR_CPUS" 0.6
 run_test a_cap_holds "$NR_CPUS" 0.2

@@ -146,9 +146,10 @@ static void group_and_weigh(const struct trace *trace, const guint32 *rows, size
 	}
 }
 
-/* @rows are all of the trace's, and @states picks those to fit. */
-void fit_layered(const struct samples *rows, const struct pstate_rows *states, const struct trace *trace,
-		 const struct fit_options *options, const struct model *model, struct component *component)
+/* @rows are all of the trace's, and @states picks those to fit. If the component has its curves, @by_curves are their watts. */
+void fit_layered(const struct samples *rows, const double *by_curves, const struct pstate_rows *states,
+		 const struct trace *trace, const struct fit_options *options, const struct model *model,
+		 struct component *component)
 {
 	size_t count = states->starts[states->count];
 	g_autoptr(Samples) samples = samples_pick(rows, states->rows, count, nullptr, rows->nr_features);
@@ -167,7 +168,10 @@ void fit_layered(const struct samples *rows, const struct pstate_rows *states, c
 	samples->y = watts;
 	samples->weight = weights;
 
-	fit_curves(&problem, component, estimates);
+	if (!by_curves)
+		fit_curves(&problem, component, estimates);
+	for (size_t i = 0; by_curves && i < count; i++)
+		estimates[i] = by_curves[states->rows[i]];
 	/* The layers tell workloads apart, so there each row may count for what it is. */
 	for (size_t i = 0; i < count; i++)
 		weights[i] = trace_share(trace, states->rows[i]);

@@ -22,8 +22,9 @@ struct layered_problem {
 guint32 *layered_thin(struct window_set *set);
 void layered_features(const struct dataset *dataset, struct window_set set, GPtrArray *features,
 		      GPtrArray *derived);
-void fit_layered(const struct samples *rows, const struct pstate_rows *states, const struct trace *trace,
-		 const struct fit_options *options, const struct model *model, struct component *component);
+void fit_layered(const struct samples *rows, const double *by_curves, const struct pstate_rows *states,
+		 const struct trace *trace, const struct fit_options *options, const struct model *model,
+		 struct component *component);
 
 /* curves.c fills @estimates for each sample, and layers.c corrects them. */
 void fit_curves(const struct layered_problem *problem, struct component *component, double *estimates);

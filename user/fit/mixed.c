@@ -218,19 +218,19 @@ void mixed_refit(const struct mixed_problem *problem)
 	system_free(s);
 }
 
-/* Gives each row its own estimate plus its part of what the window's estimate misses. */
-void mixed_impute(const struct mixed_problem *problem, double *row_watts)
+/* Gives each row its own estimate plus its part of what the window's estimate misses. @estimates may be @row_watts. */
+void mixed_impute(const struct mixed_problem *problem, double *estimates, double *row_watts)
 {
 	const struct trace *trace = problem->dataset->trace;
 	struct system *s = system_new(problem);
 
 	for (size_t i = 0; i < problem->set.count; i++) {
-		double residual = add_window(s, problem->set.windows[i], row_watts), shares = 0;
+		double residual = add_window(s, problem->set.windows[i], estimates), shares = 0;
 
 		for_each_row_of(row, trace, problem->set.windows[i])
 			shares += trace_share(trace, row);
 		for_each_row_of(row, trace, problem->set.windows[i])
-			row_watts[row] += shares ? residual / shares : 0;
+			row_watts[row] = estimates[row] + (shares ? residual / shares : 0);
 	}
 	system_free(s);
 }

@@ -190,7 +190,7 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 		struct component *component = model_add_component(t->model, name, domain);
 
 		if (!fit)
-			fit_layered(&t->rows, &t->states[domain], t->trace, t->options, t->model, component);
+			fit_layered(&t->rows, nullptr, &t->states[domain], t->trace, t->options, t->model, component);
 		else if (use == FREQUENCY_AS_FEATURE)
 			fit_across_states(t, fit, component);
 		else if (use == FREQUENCY_IN_COEFFICIENTS)
@@ -223,8 +223,20 @@ static void impute_row_watts(struct training *t)
 		t->row_watts[row] /= t->nr_domains;
 	fit_components(t, fit_line, t->nr_domains > 1 ? FREQUENCY_IN_COEFFICIENTS : FREQUENCY_AS_STATE);
 	struct mixed_problem problem = mixed_problem(t);
-	mixed_impute(&problem, t->row_watts);
+	mixed_impute(&problem, t->row_watts, t->row_watts);
 	g_array_set_size(t->model->components, 0);
+}
+
+/* Curves for each P-state would need watts for each row. One for all is fitted to whole windows. */
+static void fit_layered_to_windows(struct training *t)
+{
+	g_autofree double *estimates = g_new(double, t->trace->nr_rows);
+
+	fit_components(t, fit_line, FREQUENCY_IN_COEFFICIENTS);
+	struct mixed_problem problem = mixed_problem(t);
+	mixed_impute(&problem, estimates, t->row_watts);
+	for_each_item(component, component, t->model->components)
+		fit_layered(&t->rows, estimates, &t->states[component->domain], t->trace, t->options, t->model, component);
 }
 
 static double isolated_pct(const struct trace *trace, size_t row)
@@ -323,7 +335,10 @@ static struct model *train_whole(const struct dataset *dataset, struct window_se
 	if (trace->isolated_pct)
 		subtract_isolated(&t, busy);
 
-	fit_components(&t, options->method->fit, options->method->frequency);
+	if (t.mixed && !options->method->fit)
+		fit_layered_to_windows(&t);
+	else
+		fit_components(&t, options->method->fit, options->method->frequency);
 	for_each_item(component, component, t.model->components) {
 		set_bounds(&t, component);
 		for (guint s = 0; s < component->pstates->len; s++)
