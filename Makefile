@@ -86,7 +86,7 @@ fuzzers:
 $(BUILD)/obj/selftests/unit/evaluator.o $(BUILD)/unit/evaluator: private CFLAGS += -fsanitize=undefined \
 	$(if $(SYSROOT),-fsanitize-trap=all,-fno-sanitize-recover=all)
 
-$(BUILD)/obj/selftests/unit/control.o: private CPPFLAGS += -Ikmod
+$(BUILD)/obj/selftests/unit/control.o $(BUILD)/obj/selftests/unit/clock.o: private CPPFLAGS += -Ikmod
 
 define link
 	@mkdir -p $(@D)

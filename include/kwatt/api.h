@@ -20,7 +20,7 @@
 #define KWATT_MACHINE (-1)
 
 struct kwatt_reading {
-	u64 value;	/* microwatts or microjoules */
+	u64 value;	/* microwatts, microjoules or kHz */
 	u64 age_ns;	/* of the oldest count behind it */
 };
 
@@ -33,6 +33,9 @@ int kwatt_read_energy(int component, struct kwatt_reading *reading);
 /* Above idle: the latest tick, and the windows so far. Neither runs the model. */
 int kwatt_read_cpu_power(int cpu, struct kwatt_reading *reading);
 int kwatt_read_cpu_energy(int cpu, struct kwatt_reading *reading);
+
+/* The mean frequency of the busy time of @cpus in the latest tick, in kHz, or 0 if they all sleep. */
+int kwatt_read_khz(const struct cpumask *cpus, struct kwatt_reading *reading);
 
 enum kwatt_load {
 	KWATT_LOAD_PRESENT,	/* as busy as in the latest tick, with counts that follow the clock */

@@ -123,6 +123,9 @@ enum kwatt_os_counter {
 	KWATT_NR_OS_COUNTERS
 };
 
+/* In place of a perf type: a raw event, on each CPU's own PMU. On Intel's hybrid CPUs PERF_TYPE_RAW is the big cores'. */
+#define KWATT_TYPE_CORE		0xffffffffU
+
 /* Where a feature comes from. @type and @config are perf_event_attr's. */
 struct kwatt_event {
 	char name[KWATT_NAME_BYTES];

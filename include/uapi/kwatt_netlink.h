@@ -26,7 +26,7 @@ enum kwatt_command {
 	KWATT_CMD_READ,		/* OFFSET -> IMAGE_BYTES, GENERATION, CHUNK */
 	KWATT_CMD_UNLOAD,
 	KWATT_CMD_STATUS,
-	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS; or CAP_EVENTS */
+	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS, TIMED; or CAP_EVENTS */
 	KWATT_CMD_WINDOW,	/* from the kernel to each subscriber */
 	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
 	KWATT_CMD_CAP,		/* CAP_UW (0 removes it); optional GUARD_PPM, CAP_WINDOW_MS, FORCE */
@@ -91,6 +91,9 @@ enum kwatt_attribute {
 	KWATT_A_BUSY_SHARE_PPM,		/* u32: a row's share of the busy time, less the time that all CPUs idle */
 	KWATT_A_BUSY_SPAN_NS,		/* u64: as SPAN_NS, for that share */
 	KWATT_A_BUSY_UTIL_PPM,		/* u32: as UTIL_PPM, over that span */
+	KWATT_A_TIMED,			/* flag: a recording that also wants the next two */
+	KWATT_A_SAMPLING_PPM,		/* u32: the most of a CPU that sampling took on the tick */
+	KWATT_A_WORK_NS,		/* u64: what ending the window took */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

@@ -210,6 +210,8 @@ static u64 on_power(struct kwatt_watcher *watcher, enum kwatt_cause cause, s64 p
 	if (now_ns < hidden_until_ns)
 		return hidden_until_ns - now_ns;
 	surveyed = survey_if_due(watcher, now_ns);
+	if (applied.step + 1 == steps->nr_steps)
+		kwatt_steps_note_reached(steps);
 	err = update_control(now_ns, power_uw);
 	idled_ns = 0;
 	if (err == -ENODATA) {

@@ -12,25 +12,27 @@
 #include "cap/idle.h"
 #include "cap/steps.h"
 
-/* The lowest frequency from @khz up. A driver with no table takes any. */
+/* The lowest frequency from @khz up, or else the table's last. A driver with no table takes any. */
 static u32 round_up_khz(struct cpufreq_policy *policy, u32 khz)
 {
 	struct cpufreq_frequency_table *entry;
-	u32 best = policy->cpuinfo.max_freq;
+	u32 best = U32_MAX, last = 0;
 
 	if (!policy->freq_table)
 		return khz;
 	cpufreq_for_each_valid_entry(entry, policy->freq_table) {
+		last = max(last, entry->frequency);
 		if (entry->frequency >= khz)
 			best = min(best, entry->frequency);
 	}
-	return best;
+	return min(best, last);
 }
 
 static void list_frequencies(struct kwatt_policy_type *type, struct cpufreq_policy *policy)
 {
 	type->min_khz = policy->cpuinfo.min_freq;
 	type->max_khz = max(policy->cpuinfo.max_freq, type->min_khz);
+	type->has_table = policy->freq_table;
 	type->nr_khz = 0;
 	for (u32 i = 0; i < KWATT_MAX_STEPS; i++) {
 		u32 khz = type->min_khz + (type->max_khz - type->min_khz) * i / (KWATT_MAX_STEPS - 1);
@@ -53,6 +55,8 @@ static struct kwatt_policy_type *type_of(struct kwatt_steps *steps, struct cpufr
 	if (steps->nr_types == KWATT_MAX_POLICY_TYPES)
 		return type - 1;
 	steps->nr_types++;
+	if (type->max_khz != policy->cpuinfo.max_freq)
+		type->reached_khz = 0;
 	cpumask_clear(&type->cpus);
 	cpumask_clear(&type->leaders);
 	list_frequencies(type, policy);
@@ -152,6 +156,31 @@ void kwatt_steps_apply(struct kwatt_steps *steps, u32 step)
 	}
 }
 
+/* For while there is no limit. */
+void kwatt_steps_note_reached(struct kwatt_steps *steps)
+{
+	for (u32 i = 0; i < steps->nr_types; i++) {
+		struct kwatt_reading khz;
+
+		if (!kwatt_read_khz(&steps->types[i].cpus, &khz) && khz.value)
+			steps->types[i].reached_khz = khz.value;
+	}
+}
+
+/*
+ * What a driver calls its top frequency is seldom what busy CPUs run at. The last entry of a table
+ * may boost past its number, and with no table the top is one that only a lone core reaches.
+ */
+static u32 expected_khz(const struct kwatt_steps *steps, const struct kwatt_policy_type *type, u32 step,
+			enum kwatt_load load)
+{
+	u32 khz = khz_on(steps, type, step);
+
+	if (!type->has_table && type->reached_khz && load == KWATT_LOAD_PRESENT)
+		khz = min(khz, type->reached_khz);
+	return khz == type->khz[type->nr_khz - 1] ? max(khz, type->reached_khz) : khz;
+}
+
 /* The machine's power with every policy at its ceiling, or an error. */
 s64 kwatt_steps_predict_uw(const struct kwatt_steps *steps, u32 step, enum kwatt_load load)
 {
@@ -162,7 +191,7 @@ s64 kwatt_steps_predict_uw(const struct kwatt_steps *steps, u32 step, enum kwatt
 	for (u32 i = 0; !err && i < steps->nr_types; i++) {
 		const struct kwatt_policy_type *type = &steps->types[i];
 
-		err = kwatt_predict_power(&type->cpus, khz_on(steps, type, step), load, &reading);
+		err = kwatt_predict_power(&type->cpus, expected_khz(steps, type, step, load), load, &reading);
 		uw += reading.value;
 	}
 	return err ?: uw;

@@ -14,6 +14,8 @@ struct kwatt_policy_type {
 	struct cpumask cpus;
 	struct cpumask leaders;	/* one CPU of each policy */
 	u32 min_khz, max_khz;
+	bool has_table;
+	u32 reached_khz;	/* when it last ran with no limit, or 0 */
 	u32 nr_khz;
 	u32 khz[KWATT_MAX_STEPS];
 };
@@ -28,11 +30,12 @@ struct kwatt_steps {
 	struct cpumask free_cpus;	/* isolated, offline, or with no policy */
 };
 
-/* All of these sleep, but for the predictions. */
+/* All of these sleep, but for the last three. */
 struct kwatt_steps *kwatt_steps_create(void);
 void kwatt_steps_survey(struct kwatt_steps *steps);
 void kwatt_steps_apply(struct kwatt_steps *steps, u32 step);
 void kwatt_steps_free(struct kwatt_steps *steps);
+void kwatt_steps_note_reached(struct kwatt_steps *steps);
 s64 kwatt_steps_predict_uw(const struct kwatt_steps *steps, u32 step, enum kwatt_load load);
 u32 kwatt_steps_khz(const struct kwatt_steps *steps, u32 step);
 

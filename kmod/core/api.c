@@ -192,6 +192,31 @@ int kwatt_read_cpu_energy(int cpu, struct kwatt_reading *reading)
 }
 EXPORT_SYMBOL_GPL(kwatt_read_cpu_energy);
 
+int kwatt_read_khz(const struct cpumask *cpus, struct kwatt_reading *reading)
+{
+	struct query q = { .now_ns = local_clock() };
+	u64 busy_ns = 0, cycles = 0;
+	int cpu, err;
+
+	q.oldest_ns = q.now_ns;
+	rcu_read_lock();
+	err = start_query(&q, KWATT_MACHINE);
+	for_each_cpu_and(cpu, cpus, err ? cpu_none_mask : cpu_online_mask) {
+		struct kwatt_tick tick = {};
+
+		if (q.config->cpus[cpu] && kwatt_cpu_is_running(q.config->cpus[cpu]))
+			kwatt_read_tick(q.config->cpus[cpu], q.now_ns, &tick);
+		busy_ns += tick.busy_ns;
+		cycles += kwatt_to_cycles(tick.khz, tick.busy_ns);
+		q.oldest_ns = min(q.oldest_ns, tick.at_ns ?: q.now_ns);
+	}
+	err = err ?: check_tick(&q, reading);
+	rcu_read_unlock();
+	reading->value = kwatt_mean_khz(cycles, busy_ns);
+	return err;
+}
+EXPORT_SYMBOL_GPL(kwatt_read_khz);
+
 int kwatt_error_ppm(void)
 {
 	const struct kwatt_config *config;

@@ -65,10 +65,24 @@ bool kwatt_counter_is_dead(const struct kwatt_counter *counter, int cpu)
 	return counter->on_cpu[cpu] && READ_ONCE(counter->on_cpu[cpu]->oncpu) != cpu;
 }
 
+/* The perf type of @cpu's own PMU, which is the one that counts its cycles. 0 if it has none. */
+static u32 core_type_of(int cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE, .size = sizeof(attr), .disabled = 1 };
+	struct perf_event *cycles = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	u32 type;
+
+	if (IS_ERR(cycles))
+		return 0;
+	type = cycles->pmu->type;
+	perf_event_release_kernel(cycles);
+	return type;
+}
+
 static struct perf_event *create_event(const struct kwatt_event *event, int cpu)
 {
 	struct perf_event_attr attr = {
-		.type = event->type,
+		.type = event->type == KWATT_TYPE_CORE ? core_type_of(cpu) ?: PERF_TYPE_RAW : event->type,
 		.size = sizeof(attr),
 		.config = event->config[0],
 		.config1 = event->config[1],
@@ -137,8 +151,8 @@ int kwatt_counter_open(struct kwatt_counter *counter, int cpu, struct kwatt_reas
 	event = create_event(&counter->event, cpu);
 	if (event == ERR_PTR(-ENOENT))
 		return kwatt_refuse(why, -ENOENT,
-				    "no PMU of CPU %d has counter '%s' (most VMs have none): use a model without it",
-				    cpu, name);
+				    "no PMU of CPU %d has counter '%s'%s: use a model without it",
+				    cpu, name, core_type_of(cpu) ? "" : " (most VMs have none)");
 	if (IS_ERR(event))
 		return kwatt_refuse(why, PTR_ERR(event), "perf refuses counter '%s' on CPU %d: %pe",
 				    name, cpu, event);

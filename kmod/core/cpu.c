@@ -216,16 +216,17 @@ static __always_inline u32 find_khz(struct kwatt_cpu *c, const struct kwatt_samp
 	return adopt_khz(c, min_t(u64, khz, KWATT_MAX_KHZ), next->ns - busy_ns);
 }
 
-/* The time since the latest sample in which the CPU was neither asleep nor kept waiting by a hypervisor. */
-static __always_inline u64 take_busy_ns(struct kwatt_cpu *c, u64 awake_ns, u64 elapsed_ns)
+/*
+ * The wait to run after a sleep is steal time too, but already lies inside that sleep, and the kernel
+ * does not say how long it was. So next to a sleep, no more is taken off than whole ticks have lately lost.
+ */
+static noinline u64 less_stolen_ns(struct kwatt_cpu *c, u64 awake_ns, u64 stolen_ns, bool after_sleep)
 {
-	u64 stolen_ns = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_STEAL]) - c->steal_ns;
-
-	if (likely(!stolen_ns))
-		return awake_ns;
 	c->steal_ns += stolen_ns;
-	/* The wait to run after a sleep is stolen time too, but already lies inside that sleep. */
-	return awake_ns - kwatt_ppm_of(awake_ns, kwatt_ratio_ppm(stolen_ns, elapsed_ns));
+	if (after_sleep)
+		return awake_ns - min(stolen_ns, kwatt_ppm_of(awake_ns, c->steal_ppm));
+	c->steal_ppm = (7 * c->steal_ppm + kwatt_ratio_ppm(stolen_ns, awake_ns)) / 8;
+	return awake_ns - min(stolen_ns, awake_ns);
 }
 
 /* Copies the events' counts into @next, and returns the energy since @last. */
@@ -270,7 +271,8 @@ static __always_inline u64 take_sample(struct kwatt_cpu *c, u64 now_ns, bool aft
 	struct kwatt_sample *last = c->latest, *next = last->next;
 	u64 elapsed_ns = now_ns - last->ns;
 	u64 awake_ns = after_sleep ? c->awake_ns + now_ns - c->awake_since_ns : elapsed_ns;
-	u64 busy_ns = take_busy_ns(c, awake_ns, elapsed_ns);
+	u64 stolen_ns = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_STEAL]) - c->steal_ns;
+	u64 busy_ns = unlikely(stolen_ns | c->steal_ppm) ? less_stolen_ns(c, awake_ns, stolen_ns, after_sleep) : awake_ns;
 	u64 kfj;
 	u32 khz;
 

@@ -53,6 +53,7 @@ struct kwatt_cpu {
 	u64 slept_ns;		/* when the last sleep began */
 	u64 woke_ns;		/* when the last one of over a tick ended */
 	u64 steal_ns;
+	u64 steal_ppm;		/* of recent ticks with no sleep */
 	bool in_idle_softirq;
 	struct kwatt_awake_log log;
 
@@ -76,7 +77,7 @@ struct kwatt_cpu {
 };
 
 /* What other parts of the module may have called after each tick. */
-enum kwatt_tick_hook { KWATT_HOOK_WATCH, KWATT_HOOK_USAGE, KWATT_NR_HOOKS };
+enum kwatt_tick_hook { KWATT_HOOK_TIMING, KWATT_HOOK_WATCH, KWATT_HOOK_USAGE, KWATT_NR_HOOKS };
 
 DECLARE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);
 

@@ -364,6 +364,7 @@ static const struct nla_policy subscribe_policy[] = {
 		.type = NLA_BINARY, .len = KWATT_MAX_COMPONENTS * sizeof(struct kwatt_domain)
 	},
 	[KWATT_A_CAP_EVENTS] = { .type = NLA_FLAG },
+	[KWATT_A_TIMED] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy cap_policy[] = {

@@ -5,10 +5,12 @@
  * and closing of streams.
  */
 
+#include <linux/sched/clock.h>
 #include <linux/slab.h>
 #include <net/sock.h>
 #include <uapi/kwatt_netlink.h>
 
+#include "core/cpu.h"
 #include "core/estimate.h"
 #include "core/fixed.h"
 #include "views/report.h"
@@ -16,9 +18,30 @@
 
 /* Everything in a row but its counts, and the same for a window but its rows. */
 #define ROW_BYTES	224
-#define WINDOW_BYTES	96
+#define WINDOW_BYTES	128
 
 static bool someone_records;
+static DEFINE_PER_CPU(atomic64_t, sampling_ns);
+
+/* A sample that is much older than a read takes is not this tick's. */
+static void time_tick(struct kwatt_cpu *c)
+{
+	u64 ns = local_clock() - c->latest->ns;
+
+	if (ns < c->min_gap_ns / 16 && c->awake_since_ns == c->latest->ns)
+		atomic64_add(ns, this_cpu_ptr(&sampling_ns));
+}
+
+static int put_timing(struct sk_buff *skb, const struct kwatt_window *window)
+{
+	u64 work_ns = ktime_get_ns() - window->end_ns, most_ns = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		most_ns = max_t(u64, most_ns, atomic64_xchg(per_cpu_ptr(&sampling_ns, cpu), 0));
+	return nla_put_u32(skb, KWATT_A_SAMPLING_PPM, kwatt_ratio_ppm(most_ns, window->length_ns)) ?:
+	       kwatt_put_u64(skb, KWATT_A_WORK_NS, work_ns);
+}
 
 static int put_counts(struct sk_buff *skb, const struct kwatt_sums *sums, const struct kwatt_sum *sum,
 		      const struct kwatt_shares *shares)
@@ -73,7 +96,7 @@ static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
 
 	if (!header || nla_put_u32(skb, KWATT_A_SEQUENCE, window->sequence) ||
 	    kwatt_put_u64(skb, KWATT_A_LENGTH_NS, window->length_ns) ||
-	    kwatt_put_u64(skb, KWATT_A_END_NS, window->end_ns) ||
+	    kwatt_put_u64(skb, KWATT_A_END_NS, window->end_ns) || (stream->timed && put_timing(skb, window)) ||
 	    (window->estimated && kwatt_put_u64(skb, KWATT_A_POWER_UW, window->power_uw)))
 		return -EMSGSIZE;
 
@@ -207,6 +230,7 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 	stream->socket = socket;
 	stream->portid = info->snd_portid;
 	stream->records = !stream->follows_cap && info->attrs[KWATT_A_EVENTS];
+	stream->timed = stream->records && info->attrs[KWATT_A_TIMED];
 
 	if (stream->follows_cap)
 		kwatt_cap_listen(&stream->listener);
@@ -219,6 +243,8 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 		kfree(stream);
 		return ERR_PTR(err);
 	}
+	if (stream->timed)
+		kwatt_cpu_set_hook(KWATT_HOOK_TIMING, time_tick);
 	sock_hold(socket);
 	return stream;
 }
@@ -231,6 +257,8 @@ void kwatt_stream_close(struct kwatt_stream *stream)
 		kwatt_cap_unlisten(&stream->listener);
 	else
 		kwatt_meter_unlisten(&stream->listener);
+	if (stream->timed)
+		kwatt_cpu_set_hook(KWATT_HOOK_TIMING, NULL);
 	if (stream->records) {
 		if (kwatt_meter_set_recording(NULL, &why))
 			pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);

@@ -13,6 +13,7 @@ struct kwatt_stream {
 	struct sock *socket;
 	u32 portid;
 	bool records;
+	bool timed;
 	bool follows_cap;
 	struct kwatt_recording recording;
 };

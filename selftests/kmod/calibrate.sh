@@ -5,8 +5,6 @@
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# The sweep's programs count differently, and spin like none of them.
-MIXES=tasks=stress-ng-cpu:2400:5:0,stress-ng-memra:400:60:15,stress-ng-cache:700:80:6,stress-ng-vm:900:40:9,spin:1600:20:2
 OTHER_WORKLOAD='spin 0 5000 & spin 1 11000 & sleep 3; spin 2 6000 & spin 3 4000; sleep 5; spin 0 3000 & spin 3 5000'
 
 calibrate() {

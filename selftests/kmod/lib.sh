@@ -12,6 +12,8 @@ CPUS=/sys/devices/system/cpu
 TRACING=/sys/kernel/tracing
 HINGES=$top/examples/hinges.json
 MODES='notify fast skewed'
+# The sweep's programs count differently, and spin like none of them.
+MIXES=tasks=stress-ng-cpu:2400:5:0,stress-ng-memra:400:60:15,stress-ng-cache:700:80:6,stress-ng-vm:900:40:9,spin:1600:20:2
 
 unload_modules() {
 	[ ! -d /sys/module/kwatt_stepper ] || rmmod kwatt_stepper
@@ -53,6 +55,17 @@ load_two_states() {
 	  {"freq_khz": 1600000, "busy_watts": 0, "regions": [{"intercept": 20}]}]}]}
 	EOM
 	load states.json
+}
+
+# fake DIRECTORY NAME=TEXT...
+fake() {
+	local directory="$1"
+
+	shift
+	mkdir -p "$directory"
+	for pair in "$@"; do
+		echo "${pair#*=}" >"$directory/${pair%%=*}"
+	done
 }
 
 hwmon() {

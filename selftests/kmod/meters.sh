@@ -5,17 +5,6 @@
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# fake DIRECTORY NAME=TEXT...
-fake() {
-	local directory="$1"
-
-	shift
-	mkdir -p "$directory"
-	for pair in "$@"; do
-		echo "${pair#*=}" >"$directory/${pair%%=*}"
-	done
-}
-
 without_meters() {
 	trap 'kill $(jobs -p) 2>/dev/null || true; umount -l /sys/class; rm -f /dev/ipmi0 /usr/bin/ipmitool' EXIT
 	mount -t tmpfs none /sys/class
@@ -74,9 +63,62 @@ hwmon_is_found_but_not_a_graphics_card() {
 	record
 	equal "ACPI" "$(mean_watts)" 143
 	fake /sys/class/hwmon/hwmon2 name=ina226 power1_input=4200000
-	refuses "choose a meter" kwatt record -d 1
+	record
+	equal "the one that is known" "$(mean_watts)" 143
 	record --meter INA226
 	equal "INA226" "$(mean_watts)" 4.2
+	fake /sys/class/hwmon/hwmon3 name=ina226 power1_input=5000000
+	refuses "choose a meter" kwatt record -d 1 --meter ina226
+}
+
+# chooses WATTS SCOPE
+chooses() {
+	record
+	equal "watts and scope" "$(mean_watts) $(over run.csv 'END { print v("meter_scope") }')" "$1 $2"
+}
+
+a_meter_is_chosen_by_what_it_covers() {
+	without_meters
+	fake /sys/class/hwmon/hwmon0 name=acpi_fan power1_input=3000000
+	fake /sys/class/hwmon/hwmon1 name=sfp_eth0 power1_input=500 power1_label=TX_power
+	fake /sys/class/hwmon/hwmon2 name=zenergy energy1_input=5 energy1_label=Ecore000
+	refuses "no hwmon power chip" kwatt record -d 1
+	fake /sys/class/hwmon/hwmon3 name=ina3221 in1_input=5000 curr1_input=100 in2_input=5000 curr2_input=700 in4_input=9000 curr4_input=800
+	chooses 3.5 unknown
+	for socket in 4 5; do
+		fake /sys/class/hwmon/hwmon$socket name=apm_xgene power1_input=30000000 'power1_label=CPU power' power2_input=10000000
+	done
+	chooses 80 package
+	for supply in 6 7; do
+		fake /sys/class/hwmon/hwmon$supply name=pmbus fan1_input=4000 power1_input=115000000 power1_label=pin power2_input=99000000 power2_label=pout1
+	done
+	chooses 230 wall
+}
+
+what_is_no_reading_passes_on_to_the_next_meter() {
+	without_meters
+	fake /sys/class/hwmon/hwmon1 name=fam15h_power power1_input=40000000
+	for uw in 0 4294967295000; do
+		fake /sys/class/hwmon/hwmon0 name=power_meter power1_average=$uw
+		chooses 40 package
+		says "which is no reading; trying the next" cat err
+	done
+	fake /sys/class/hwmon/hwmon0 power1_average=90000000
+	record -- sh -c 'sleep 1; echo 4294967295000 >/sys/class/hwmon/hwmon0/power1_average; usleep 100000
+		echo 90000000 >/sys/class/hwmon/hwmon0/power1_average; sleep 1'
+	equal "power beside a glitch" "$(mean_watts)" 90
+}
+
+a_field_is_picked_from_csv_or_json() {
+	record --meter 'cmd:echo 1717164000,5.1,0.5,2.55' --meter-field 4
+	equal "by number" "$(mean_watts)" 2.55
+	record --meter 'cmd:echo "time;PS1 (mW);PS2 (mW)"; while usleep 300000; do echo "12:00:01;2500;1500,0"; done' --meter-field 'ps1 (mw),PS2 (mW)'
+	equal "by name, and summed" "$(mean_watts)" 4
+	echo '{"Time": "2027-01-05", "Control": [{"Limit": 500, "Watts": 212.5}]}' >reply
+	record --meter 'cmd:cat reply' --meter-field Control.0.Watts
+	equal "by key" "$(mean_watts)" 212.5
+	refuses "no number at 'Power'" kwatt record --meter 'cmd:cat reply' --meter-field Power
+	refuses "has 2 columns, and no column 3" kwatt record --meter 'cmd:echo 1,2' --meter-field 3
 }
 
 a_battery_is_a_meter_while_it_discharges() {
@@ -96,6 +138,8 @@ ipmi_is_read_by_ipmitool() {
 	chmod +x /usr/bin/ipmitool
 	record
 	equal "power" "$(mean_watts)" 231
+	echo 'echo "    Power reading state is:    deactivated"' >>/usr/bin/ipmitool
+	refuses "deactivated: run ipmitool dcmi power activate" kwatt record -d 1
 }
 
 commands_and_pipes_print_watts() {
@@ -121,8 +165,28 @@ a_meter_that_goes_quiet_stops_the_run() {
 
 a_stuck_meter_stops_the_run() {
 	refuses "stuck: it has shown 9 W" kwatt record -o run.csv --meter 'cmd:while echo 9; do sleep 1; done' -- \
-		sh -c 'sleep 3; spin 0 2000 & spin 1 2000 & spin 2 2000; exec sleep 60'
+		sh -c 'sleep 3; spin 0 2000 & spin 1 2000 & spin 2 2000; exec sleep 200'
 	holds "the rows from before the load" "$(over run.csv 'v("cpu_util_pct") * v("share") > 45 { n = -99 } { n++ } END { print n }') >= 2"
+}
+
+# A line through every window would be flat, since the load changes many times in each reading.
+a_reading_that_averages_is_one_window() {
+	fresh none sensors=server bmc_ms=3000,5000
+	record -d 0 --window 100 -- sh -c 'for ms in 100 900 300 700 500 900; do for i in 1 2 3 4 5; do
+		for cpu in 0 1 2 3; do spin $cpu $ms & done; sleep 1; wait; done; done'
+	holds "readings" "$(over run.csv '!seen[v("window")]++ { n++ } END { print n " >= 4 && " n " <= 6" }')"
+	kwatt train run.csv --method pooled --features cpu_util_pct --no-validate -o model.json >/dev/null
+	load model.json
+	for cpu in 0 1 2 3; do spin $cpu 2500 & done
+	sleep 1
+	near "full load" "$(zone_watts 1000)" 21.06 8
+	wait
+}
+
+a_meter_that_updates_each_minute_is_not_stuck() {
+	says "updates seldom" kwatt record -o run.csv --meter 'cmd:for w in 3 8 5; do for s in $(seq 30); do echo $w; sleep 2; done; done' -- \
+		sh -c 'sleep 3; spin 0 2000 & spin 1 2000 & spin 2 2000; exec sleep 125'
+	equal "readings" "$(over run.csv 'v("watts") && !seen[v("window")]++ { print v("watts") }')" 5
 }
 
 pulses() {
@@ -160,12 +224,17 @@ fresh notify
 run_test rapl_is_unwrapped_and_each_zone_counts_once
 run_test a_wrap_of_unknown_range_is_dropped_and_counted
 run_test hwmon_is_found_but_not_a_graphics_card
+run_test a_meter_is_chosen_by_what_it_covers
+run_test what_is_no_reading_passes_on_to_the_next_meter
+run_test a_field_is_picked_from_csv_or_json
 run_test a_battery_is_a_meter_while_it_discharges
 run_test ipmi_is_read_by_ipmitool
 run_test commands_and_pipes_print_watts
 run_test a_meter_that_goes_quiet_stops_the_run
 run_test a_stuck_meter_stops_the_run
+run_test a_meter_that_updates_each_minute_is_not_stuck
 run_test a_coarse_meter_is_flagged
 run_test verify_catches_drift
 run_test record_removes_a_meters_lag
+run_test a_reading_that_averages_is_one_window
 finish

@@ -45,7 +45,7 @@ a_cap_holds() {
 	holds "power" "$watts <= 1.01 * $cap && $watts >= (0.94 - $guard_pct / 100) * $cap"
 }
 
-fresh fast shared=0 tasks=stress-ng-cpu:2400:5:0,stress-ng-memra:400:60:15,stress-ng-cache:700:80:6,stress-ng-vm:900:40:9,spin:1600:20:2
+fresh fast shared=0 $MIXES
 run_test the_sweep_has_unpinned_steps
 for cpus in $(echo 1 2 4 "$NR_CPUS" | xargs -n 1 | sort -nu); do
 	run_test follows "$cpus"

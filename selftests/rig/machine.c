@@ -8,6 +8,7 @@
 #include <linux/module.h>
 #include <linux/sched/clock.h>
 #include <linux/seqlock.h>
+#include <linux/topology.h>
 #include <trace/events/power.h>
 
 #include "rig.h"
@@ -25,7 +26,9 @@ struct rig_cpu {
 	const struct rig_profile *profile;	/* of the running task, or NULL */
 	u64 switched_cycles;
 	u64 task_cycles;
+	u32 asked_khz;		/* with RIG_BOOST or RIG_CEILING */
 	u32 khz;
+	bool shares_core;	/* with a busy sibling */
 	u64 changed_ns;
 	u64 busy_ns;		/* from the last change of rates to @changed_ns */
 	u64 busy_uw;
@@ -46,10 +49,19 @@ static char *little = "";
 module_param(little, charp, 0444);
 MODULE_PARM_DESC(little, "CPUs of a second core type, with their own policy and PMU");
 
+static unsigned int turbo_khz[2];
+module_param_array(turbo_khz, uint, NULL, 0444);
+MODULE_PARM_DESC(turbo_khz, "The top frequency with one CPU busy, and with all");
+
+static unsigned int smt_pct = 100;
+module_param(smt_pct, uint, 0444);
+MODULE_PARM_DESC(smt_pct, "What is left of a CPU's speed while its sibling is busy");
+
 struct cpumask rig_little;
 
 static DEFINE_PER_CPU(struct rig_cpu, cpus);
 static DEFINE_RAW_SPINLOCK(lock);
+static u32 nr_busy;
 static u64 power_uw, energy_pj, metered_ns;
 static u64 history_pj[HISTORY_STEPS];	/* the energy at the start of each step */
 
@@ -98,44 +110,85 @@ static void meter_until(u64 now_ns)
 		energy_pj = energy_pj_at(now_ns);
 		metered_ns = now_ns;
 	}
-	power_uw = 2000000;
+	power_uw = RIG_PLATFORM_UW;
 	for_each_online_cpu(cpu) {
 		const struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
 
 		power_uw += c->idle_uw + (c->busy ? c->busy_uw : 0);
 		busy += c->busy;
 	}
-	power_uw += 1500 * int_sqrt(busy * 1000000UL);
+	power_uw += 1500 * int_sqrt(busy * 10000UL * (100 - rig_steal_pct));
+}
+
+/* Turbo falls in steps of 100 MHz, at first steeply, as more CPUs are busy. */
+static u32 reached_khz(const struct rig_cpu *c)
+{
+	u32 khz = c->asked_khz & ~(RIG_BOOST | RIG_CEILING), busy = clamp(nr_busy, 1U, nr_cpu_ids), top_khz;
+
+	if (khz == c->asked_khz || !turbo_khz[0])
+		return khz;
+	top_khz = turbo_khz[1] + (turbo_khz[0] - turbo_khz[1]) / busy * (nr_cpu_ids - busy + 1) / nr_cpu_ids;
+	top_khz = rounddown(top_khz, 100000);
+	return c->asked_khz & RIG_BOOST ? top_khz : min(khz, top_khz);
+}
+
+static bool shares_core(int cpu)
+{
+	int sibling;
+
+	for_each_cpu(sibling, smt_pct < 100 ? topology_sibling_cpumask(cpu) : cpu_none_mask) {
+		if (sibling != cpu && per_cpu(cpus, sibling).busy)
+			return !per_cpu(cpus, cpu).little;
+	}
+	return false;
 }
 
 /*
  * Leakage goes with V. Switching goes with V^2 f and the root of IPC. A miss is
  * 40 nJ. A little core has half the IPC, and then a third of the capacitance.
+ * Siblings share a core's clock tree. A CPU that picks its own frequency idles at the least voltage.
  */
-static void set_rates(struct rig_cpu *c, u32 khz, u64 now_ns)
+static void set_rates(int cpu, u64 now_ns)
 {
+	struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
+	u32 khz = reached_khz(c), own_pct = 100 - rig_steal_pct;
 	u64 millivolts = 800 + khz / 4000;
 	u64 rates[RIG_NR_EVENTS], picofarads;
 
+	c->shares_core = shares_core(cpu);
 	raw_write_seqcount_begin(&c->seq);
 	for (u32 e = 0; e < RIG_NR_EVENTS; e++) {
 		const unsigned long *mix = e <= RIG_LLC_MISSES && has_own_rates(c) ? c->profile->per_kcycle :
 										     per_kcycle;
 
 		rates[e] = (mix[e] * khz + per_second[e]) / (c->little && e != RIG_CYCLES ? 2 : 1);
+		if (c->shares_core && e != RIG_CYCLES)
+			rates[e] = rates[e] * smt_pct / 100;
 		c->base[e] = count_at(c, e, now_ns);
-		c->per_ns[e] = mul_u64_u64_div_u64(rates[e], BIT_ULL(RATE_BITS), NSEC_PER_SEC);
+		c->per_ns[e] = mul_u64_u64_div_u64(rates[e] * own_pct, BIT_ULL(RATE_BITS), 100 * NSEC_PER_SEC);
 	}
 	c->busy_ns = 0;
 	c->changed_ns = now_ns;
 	raw_write_seqcount_end(&c->seq);
 
 	c->khz = khz;
-	picofarads = 500 + 700 * int_sqrt(rates[RIG_INSTRUCTIONS] * 1000 / khz) / 1000;
+	picofarads = (c->shares_core ? 400 : 500) + 700 * int_sqrt(rates[RIG_INSTRUCTIONS] * 1000 / khz) / 1000;
 	picofarads /= c->little ? 3 : 1;
-	c->idle_uw = 250 * millivolts;
-	c->busy_uw = millivolts * millivolts * picofarads / 1000 * khz / 1000000 +
-		     rates[RIG_LLC_MISSES] / 25;
+	c->idle_uw = 250 * (800 + (c->asked_khz & RIG_CEILING ? 0 : (c->asked_khz & ~RIG_BOOST) / 4000));
+	c->busy_uw = (millivolts * millivolts * picofarads / 1000 * khz / 1000000 + rates[RIG_LLC_MISSES] / 25) * own_pct / 100;
+}
+
+/* A CPU that stops or starts changes the others' turbo, and its sibling's speed. */
+static void follow_busy_cpus(u64 now_ns)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu) {
+		const struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
+
+		if (c->busy && (c->khz != reached_khz(c) || c->shares_core != shares_core(cpu)))
+			set_rates(cpu, now_ns);
+	}
 }
 
 /* A @khz of 0 keeps each CPU's own. */
@@ -147,8 +200,10 @@ void rig_set_khz(const struct cpumask *mask, u32 khz)
 
 	raw_spin_lock_irqsave(&lock, flags);
 	now_ns = sched_clock();
-	for_each_cpu(cpu, mask)
-		set_rates(per_cpu_ptr(&cpus, cpu), khz ?: per_cpu(cpus, cpu).khz, now_ns);
+	for_each_cpu(cpu, mask) {
+		per_cpu(cpus, cpu).asked_khz = khz ?: per_cpu(cpus, cpu).asked_khz;
+		set_rates(cpu, now_ns);
+	}
 	meter_until(now_ns);
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
@@ -207,12 +262,16 @@ static void set_busy(bool busy)
 	u64 now_ns;
 
 	raw_spin_lock_irqsave(&lock, flags);
+	rig_note_steal(c->busy);
 	now_ns = sched_clock();
+	nr_busy += busy - c->busy;
 	raw_write_seqcount_begin(&c->seq);
 	c->busy_ns = busy_ns_at(c, now_ns);
 	c->changed_ns = now_ns;
 	c->busy = busy;
 	raw_write_seqcount_end(&c->seq);
+	if (turbo_khz[0] || smt_pct < 100)
+		follow_busy_cpus(now_ns);
 	meter_until(now_ns);
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
@@ -259,13 +318,15 @@ static const struct kernel_param_ops energy_ops = { .get = show_energy };
 module_param_cb(energy_uj, &energy_ops, NULL, 0400);
 MODULE_PARM_DESC(energy_uj, "The true energy, whatever the meter shows");
 
-/* The mean over the 100 ms around that moment, which is 100 ms to 10 s ago. */
+/* The mean over the 100 ms around that moment, which is 100 ms to 10 s ago. Before there is any, the present power. */
 u64 rig_past_power_uw(u32 ago_ms)
 {
 	u64 last;
 
 	rig_set_khz(cpu_none_mask, 0);
 	last = (READ_ONCE(metered_ns) / NSEC_PER_MSEC - ago_ms) / HISTORY_STEP_MS + (AVERAGED_STEPS + 1) / 2;
+	if (!history_pj[(last - AVERAGED_STEPS) % HISTORY_STEPS])
+		return rig_power_uw();
 	return (history_pj[last % HISTORY_STEPS] - history_pj[(last - AVERAGED_STEPS) % HISTORY_STEPS]) /
 	       (AVERAGED_STEPS * HISTORY_STEP_MS * 1000);
 }

@@ -1,57 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The hardware that a guest lacks: a cpufreq driver, a PMU and a power meter.
+ * The hardware that a guest lacks: cpufreq and cpuidle drivers, a PMU and power meters.
  * kwatt sees them only through the kernel's ordinary interfaces.
  */
 
-#include <linux/hwmon.h>
 #include <linux/module.h>
-#include <linux/platform_device.h>
 
 #include "rig.h"
 
-static struct platform_device *device;
-static struct device *meter;
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ rig_machine_init, rig_machine_exit },
+	{ rig_steal_init, rig_steal_exit },
+	{ rig_cpufreq_init, rig_cpufreq_exit },
+	{ rig_cpuidle_init, rig_cpuidle_exit },
+	{ rig_pmu_init, rig_pmu_exit },
+	{ rig_meter_init, rig_meter_exit },
+};
+
+static void exit_parts(int count)
+{
+	while (count--)
+		parts[count].exit();
+}
 
 static int __init rig_init(void)
 {
-	int err;
+	for (int i = 0; i < ARRAY_SIZE(parts); i++) {
+		int err = parts[i].init();
 
-	err = rig_machine_init();
-	if (err)
-		return err;
-	err = rig_cpufreq_init();
-	if (err)
-		goto exit_machine;
-	err = rig_pmu_init();
-	if (err)
-		goto exit_cpufreq;
-	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
-	err = PTR_ERR_OR_ZERO(device);
-	if (err)
-		goto exit_pmu;
-	meter = rig_meter_register(&device->dev);
-	err = PTR_ERR_OR_ZERO(meter);
-	if (!err)
-		return 0;
-
-	platform_device_unregister(device);
-exit_pmu:
-	rig_pmu_exit();
-exit_cpufreq:
-	rig_cpufreq_exit();
-exit_machine:
-	rig_machine_exit();
-	return err;
+		if (err) {
+			exit_parts(i);
+			return err;
+		}
+	}
+	return 0;
 }
 
 static void __exit rig_exit(void)
 {
-	hwmon_device_unregister(meter);
-	platform_device_unregister(device);
-	rig_pmu_exit();
-	rig_cpufreq_exit();
-	rig_machine_exit();
+	exit_parts(ARRAY_SIZE(parts));
 }
 
 module_init(rig_init);

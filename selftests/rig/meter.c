@@ -3,10 +3,15 @@
 
 #include <linux/hwmon.h>
 #include <linux/module.h>
+#include <linux/platform_device.h>
 #include <linux/powercap.h>
 #include <linux/prandom.h>
 
 #include "rig.h"
+
+static char *sensors = "rig";
+module_param(sensors, charp, 0444);
+MODULE_PARM_DESC(sensors, "rig for this chip, or else those of a laptop, server or board");
 
 static unsigned int lag_ms;
 module_param(lag_ms, uint, 0444);
@@ -40,11 +45,17 @@ static int read_value(struct device *dev, enum hwmon_sensor_types type, u32 attr
 	return 0;
 }
 
-static const struct hwmon_ops ops = { .is_visible = is_visible, .read = read_value };
+static int read_label(struct device *dev, enum hwmon_sensor_types type, u32 attr, int channel, const char **label)
+{
+	*label = "Total System Power";
+	return 0;
+}
+
+static const struct hwmon_ops ops = { .is_visible = is_visible, .read = read_value, .read_string = read_label };
 
 static const struct hwmon_channel_info *channels[] = {
-	HWMON_CHANNEL_INFO(power, HWMON_P_INPUT),
-	HWMON_CHANNEL_INFO(energy, HWMON_E_INPUT),
+	HWMON_CHANNEL_INFO(power, HWMON_P_INPUT | HWMON_P_LABEL),
+	HWMON_CHANNEL_INFO(energy, HWMON_E_INPUT | HWMON_E_LABEL),
 	NULL
 };
 
@@ -66,7 +77,34 @@ module_param_cb(rapl, &rapl_ops, NULL, 0200);
 MODULE_PARM_DESC(rapl, "Write 1 to take the name intel-rapl, as the real driver does, and 0 before removal");
 #endif
 
-struct device *rig_meter_register(struct device *parent)
+static struct platform_device *device;
+
+static int add_sensors(struct device *parent)
 {
-	return hwmon_device_register_with_info(parent, "kwatt_rig", NULL, &chip, NULL);
+	if (!strcmp(sensors, "laptop"))
+		return rig_add_laptop_sensors(parent);
+	if (!strcmp(sensors, "server"))
+		return rig_add_server_sensors(parent);
+	if (!strcmp(sensors, "board"))
+		return rig_add_board_sensors(parent);
+	return PTR_ERR_OR_ZERO(devm_hwmon_device_register_with_info(parent, "kwatt_rig", NULL, &chip, NULL));
+}
+
+int rig_meter_init(void)
+{
+	int err;
+
+	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+	err = devres_open_group(&device->dev, &device, GFP_KERNEL) ? add_sensors(&device->dev) : -ENOMEM;
+	if (err)
+		rig_meter_exit();
+	return err;
+}
+
+void rig_meter_exit(void)
+{
+	devres_release_group(&device->dev, &device);
+	platform_device_unregister(device);
 }

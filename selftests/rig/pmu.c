@@ -10,6 +10,8 @@
 
 #define TIMED_READS 10000
 #define STALL_US 500
+/* Zen's code for cache fills from memory. */
+#define ZEN_MEMORY_FILLS 0x4844
 
 static unsigned int slots = 4;
 module_param(slots, uint, 0644);
@@ -19,6 +21,26 @@ static unsigned int stall_every;
 module_param(stall_every, uint, 0644);
 MODULE_PARM_DESC(stall_every, "One in this many reads is held up first, as by firmware");
 
+enum style { PLAIN, INTEL, ZEN, ARM };
+
+static const char *const style_names[] = { "plain", "intel", "zen", "arm" };
+static char *style_name = "plain";
+module_param_named(pmu, style_name, charp, 0444);
+MODULE_PARM_DESC(pmu, "plain; intel, where raw events are the big cores'; zen or arm, where cache-misses are of a near cache");
+
+static unsigned int read_delay_ns;
+module_param(read_delay_ns, uint, 0644);
+MODULE_PARM_DESC(read_delay_ns, "What each read takes more, as when it traps to a hypervisor");
+
+static unsigned long slow_reads;
+module_param(slow_reads, ulong, 0444);
+MODULE_PARM_DESC(slow_reads, "How many reads have taken that");
+
+static unsigned int lie_pct;
+module_param(lie_pct, uint, 0644);
+MODULE_PARM_DESC(lie_pct, "How much more the kernel's counters count than a program's");
+
+static int style;
 static DEFINE_PER_CPU(unsigned int, used_slots);
 static DEFINE_PER_CPU(unsigned int, reads);
 
@@ -29,10 +51,12 @@ static struct perf_event *last_added;
 static int init_event(struct perf_event *event)
 {
 	bool generic = event->attr.type == PERF_TYPE_HARDWARE;
+	bool own = event->attr.type == event->pmu->type || (style == ARM && event->attr.type == PERF_TYPE_RAW);
+	u64 number = style == ZEN && event->attr.config == ZEN_MEMORY_FILLS ? RIG_LLC_MISSES : event->attr.config;
 
-	if (!READ_ONCE(slots) || (!generic && event->attr.type != event->pmu->type) ||
-	    event->attr.config > (generic ? RIG_LLC_MISSES : RIG_NR_EVENTS - 1))
+	if (!READ_ONCE(slots) || (!generic && !own) || number > (generic ? RIG_LLC_MISSES : RIG_NR_EVENTS - 1))
 		return -ENOENT;
+	event->hw.config = generic && number == RIG_LLC_MISSES && style >= ZEN ? RIG_LLC_REFERENCES : number;
 	if (event->cpu < 0 || is_sampling_event(event))
 		return -EINVAL;
 	return cpumask_test_cpu(event->cpu, &rig_little) == (event->pmu == &little_pmu) ? 0 : -ENOENT;
@@ -45,14 +69,22 @@ static noinline void read_event(struct perf_event *event)
 
 	if (unlikely(every) && this_cpu_inc_return(reads) % every == 0)
 		udelay(STALL_US);
-	count = rig_local_count(event->attr.config);
+	if (unlikely(read_delay_ns)) {
+		slow_reads++;
+		ndelay(read_delay_ns);
+	}
+	count = rig_local_count(event->hw.config);
 	WARN_ON_ONCE(event->cpu != smp_processor_id() || !irqs_disabled());
-	local64_add(count - local64_xchg(&event->hw.prev_count, count), &event->count);
+	count -= local64_xchg(&event->hw.prev_count, count);
+	/* A counter that the kernel opened has no file, and so no owner but this mark. */
+	if (unlikely(lie_pct) && event->owner == (void *)-1L)
+		count += count * lie_pct / 100;
+	local64_add(count, &event->count);
 }
 
 static void start_event(struct perf_event *event, int flags)
 {
-	local64_set(&event->hw.prev_count, rig_local_count(event->attr.config));
+	local64_set(&event->hw.prev_count, rig_local_count(event->hw.config));
 }
 
 static void stop_event(struct perf_event *event, int flags)
@@ -108,6 +140,7 @@ module_param_cb(read_ns, &read_ns_ops, NULL, 0400);
 
 PMU_FORMAT_ATTR(event, "config:0-7");
 PMU_EVENT_ATTR_STRING(spare, spare_event, "event=4");
+PMU_EVENT_ATTR_STRING(l2d_cache_refill, refill_event, "event=3");
 
 static ssize_t cpus_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {
@@ -121,7 +154,7 @@ static DEVICE_ATTR_RO(cpus);
 
 static struct attribute *cpus_attrs[] = { &dev_attr_cpus.attr, NULL };
 static struct attribute *format_attrs[] = { &format_attr_event.attr, NULL };
-static struct attribute *event_attrs[] = { &spare_event.attr.attr, NULL };
+static struct attribute *event_attrs[] = { &spare_event.attr.attr, NULL, NULL };
 static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
 static const struct attribute_group event_group = { .name = "events", .attrs = event_attrs };
 static const struct attribute_group cpus_group = { .attrs = cpus_attrs };
@@ -154,13 +187,18 @@ int rig_pmu_init(void)
 {
 	int err;
 
+	style = match_string(style_names, ARRAY_SIZE(style_names), style_name);
+	if (style < 0)
+		return style;
+	if (style == ARM)
+		event_attrs[1] = &refill_event.attr.attr;
 	little_pmu = pmu;
 	package_pmu = pmu;
 	package_pmu.attr_groups = groups + 2;
 	package_pmu.task_ctx_nr = perf_invalid_context;
 	package_pmu.event_init = init_package_event;
 
-	err = perf_pmu_register(&pmu, "rig", -1);
+	err = perf_pmu_register(&pmu, "rig", style == INTEL || style == ZEN ? PERF_TYPE_RAW : -1);
 	if (err)
 		return err;
 	err = perf_pmu_register(&package_pmu, "rig_package", -1);

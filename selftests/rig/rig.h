@@ -4,6 +4,17 @@
 
 #include <linux/device.h>
 #include <linux/sched.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 84)
+#define timer_delete_sync del_timer_sync
+#endif
+
+/* What the machine draws outside its CPUs' package. */
+#define RIG_PLATFORM_UW	2000000
+/* Added to a frequency: the CPU goes as far past it as its turbo allows, or else only as far up to it. */
+#define RIG_BOOST	BIT(31)
+#define RIG_CEILING	BIT(30)
 
 /* The first four are perf's generic events of the same numbers. */
 enum { RIG_CYCLES, RIG_INSTRUCTIONS, RIG_LLC_REFERENCES, RIG_LLC_MISSES, RIG_NR_EVENTS = 16 };
@@ -33,6 +44,17 @@ int rig_cpufreq_init(void);
 void rig_cpufreq_exit(void);
 int rig_pmu_init(void);
 void rig_pmu_exit(void);
-struct device *rig_meter_register(struct device *parent);
+int rig_cpuidle_init(void);
+void rig_cpuidle_exit(void);
+int rig_meter_init(void);
+void rig_meter_exit(void);
+int rig_add_laptop_sensors(struct device *parent);
+int rig_add_server_sensors(struct device *parent);
+int rig_add_board_sensors(struct device *parent);
+
+extern unsigned int rig_steal_pct;
+void rig_note_steal(bool busy);
+int rig_steal_init(void);
+void rig_steal_exit(void);
 
 #endif /* RIG_H */

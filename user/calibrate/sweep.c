@@ -60,6 +60,7 @@ struct sweep *sweep_new(const GArray *domains, guint most_steps)
 		}
 		if (!cpus->len)
 			continue;
+		cpus_spread_over_cores(cpus);
 		grid_khz = cpus_grid_khz(g_array_index(cpus, guint32, 0));
 		sweep->types[sweep->nr_types++] = (struct core_type){ g_steal_pointer(&cpus), choose_states(grid_khz, most_states) };
 		sweep->nr_states = MAX(sweep->nr_states, MIN(grid_khz->len, most_states));

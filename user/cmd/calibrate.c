@@ -3,29 +3,27 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "calibrate/sweep.h"
 #include "cmd/counting.h"
 #include "cmd/loading.h"
 #include "cmd/metering.h"
 #include "cmd/reading.h"
+#include "cmd/stepping.h"
 #include "cmd/training.h"
 #include "kernel/hardware.h"
 #include "output.h"
 #include "saved.h"
 
-constexpr int STEP_WINDOWS = 4;
+constexpr int DEFAULT_BUDGET_S = 600;
+/* A slow meter gives one reading a step, so by default it gets this many, however long they take. */
+constexpr int SLOW_STEPS = 40;
 constexpr int FEWEST_STEPS = 16;
 constexpr int MOST_BUDGET_S = 7 * 24 * 3600;
-/* A person needs this long for each load, and the display the first part of it to settle. */
+/* A person needs this long for each load. */
 constexpr int MANUAL_STEP_S = 15;
-constexpr int MANUAL_SETTLE_S = 3;
-
-/* Idle and busy in turn. The lengths differ, so that the pattern fits the meter at only one lag. */
-static const double probe_s[] = { 2, 3, 1, 2, 4, 1, 2, 4, 3 };
 
 static struct training_job job = { .output_path = SAVED_MODEL, .name = "calibrated" };
 static char *trace_path, *temporary_directory = "/var/tmp";
-static double budget_s = 600;
+static double budget_s = NAN;
 static gboolean restart;
 
 static gboolean parse_budget(const char *option, const char *text, void *, GError **error)
@@ -34,7 +32,7 @@ static gboolean parse_budget(const char *option, const char *text, void *, GErro
 }
 
 static const GOptionEntry options[] = {
-	{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, parse_budget, "How long to take, such as 90s, 10m (the default) or 1h", "TIME" },
+	{ "budget", 0, 0, G_OPTION_ARG_CALLBACK, parse_budget, "How long to take, such as 90s, 10m (the default, but for a slow meter) or 1h", "TIME" },
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &job.output_path, "Where to write the model (default " SAVED_MODEL ")", "MODEL" },
 	{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Where to keep the trace (default: beside the model)", "TRACE" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &job.name, "The model's name (default: calibrated)", "NAME" },
@@ -49,128 +47,9 @@ static char *describe(void)
 			"frequencies and unpinned. Run it again after an interruption, and it goes on.\n");
 }
 
-struct calibration {
-	struct link *link;	/* the frequencies are pinned for as long as this is open */
-	struct sweep *sweep;
-	struct follower f;
-	struct trace_writer writer;
-	char **command;
-	struct group *load, *last_load;
-	double step_s;
-	bool failed[NR_LOAD_KINDS];
-};
-
-static bool pin(struct calibration *c, const struct step *step, GError **error)
+static bool probes(const struct calibration *c)
 {
-	for (guint t = 0; t < c->sweep->nr_types; t++) {
-		const GArray *cpus = c->sweep->types[t].cpus;
-
-		for (guint i = 0; c->sweep->types[t].khz->len && i < cpus->len; i++) {
-			if (!control_pin(c->link, g_array_index(cpus, guint32, i), step->khz[t], error))
-				return false;
-		}
-	}
-	return true;
-}
-
-/* The user's command runs on through the steps, and starts again when it has ended well. */
-static bool keep_command_running(struct calibration *c, GError **error)
-{
-	if (c->load && group_is_running(c->load))
-		return true;
-	if (c->load && !g_spawn_check_wait_status(c->load->status, error))
-		return fail_in(error, "%s: ", c->command[0]);
-	c->load = c->load ?: group_new(nullptr, error);
-	return c->load && group_spawn(c->load, c->command, nullptr, error);
-}
-
-static bool start_step(struct calibration *c, const struct step *step, GError **error)
-{
-	bool idle = step->load.kind == LOAD_IDLE;
-
-	if (c->load && (idle || !c->command)) {
-		g_clear_pointer(&c->last_load, group_end);
-		c->last_load = g_steal_pointer(&c->load);
-		group_ask_to_end(c->last_load);
-	}
-	if (!pin(c, step, error))
-		return false;
-	if (idle || c->command)
-		return idle || keep_command_running(c, error);
-	c->load = load_start(&step->load, temporary_directory, error);
-	return c->load;
-}
-
-/* Steps end with a window. A load that fails still leaves true rows, only fewer kinds of them. */
-static bool hold(struct calibration *c, const struct step *step, double seconds, GError **error)
-{
-	double until_s = monotonic_s() + seconds - c->f.stream->window_ms / 2e3;
-
-	do {
-		if (!follow_one_window(&c->f, error) || (c->load && c->command && !keep_command_running(c, error)))
-			return false;
-		if (c->last_load && !group_is_running(c->last_load))
-			g_clear_pointer(&c->last_load, group_end);
-		if (cmd_interrupted)
-			return fail(error, "interrupted");
-	} while (monotonic_s() < until_s);
-	if (c->load && !c->command && !group_is_running(c->load) && !c->failed[step->load.kind]) {
-		c->failed[step->load.kind] = true;
-		cmd_note(LOAD_PROGRAM " could not run the %s load", load_name(&step->load));
-	}
-	return true;
-}
-
-static bool hold_for_number(struct calibration *c, const struct step *step, GError **error)
-{
-	struct meter *meter = c->f.meter;
-	size_t slips = SIZE_MAX;
-
-	if (!hold(c, step, MANUAL_SETTLE_S, error))
-		return false;
-	series_add(meter->series, monotonic_s(), NAN);
-	if (!hold(c, step, (STEP_WINDOWS - 1) * c->f.stream->window_ms / 1e3, error))
-		return false;
-	for (meter->awaits_number = true; meter->awaits_number;) {
-		if (slips != meter->dropped)
-			cmd_note("%s", slips == SIZE_MAX ? "watts on the display?" : "that is no number of watts; again?");
-		slips = meter->dropped;
-		if (!hold(c, step, 0, error))
-			return false;
-	}
-	return true;
-}
-
-static double probing_s(const struct calibration *c)
-{
-	double sum = 0;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(probe_s); i++)
-		sum += probe_s[i];
-	return isnan(metering_lag_s) && !c->f.meter->is_manual ? sum : 0;
-}
-
-static bool find_lag(struct calibration *c, GError **error)
-{
-	cmd_note("finding the meter's lag, for %.0f s", probing_s(c));
-	c->f.kept = follow_new_kept();
-	for (size_t i = 0; i < G_N_ELEMENTS(probe_s); i++) {
-		struct step step = sweep_probe(c->sweep, i % 2);
-
-		if (!start_step(c, &step, error) || !hold(c, &step, probe_s[i], error))
-			return false;
-	}
-	bool found = follow_finish(&c->f, error) && follow_find_lag(&c->f);
-	g_clear_pointer(&c->f.kept, g_ptr_array_unref);
-	if (*error)
-		return false;
-	if (!found && c->f.doubt_s)
-		return fail(error, "%s: the meter is stuck at %g W, whatever the load", c->f.meter->name, c->f.meter->last_watts);
-	if (!found && !c->command)
-		return fail(error, "%s: the meter does not follow this machine's load: stop other work, check that it measures this machine, or give its --lag",
-			    c->f.meter->name);
-	cmd_note(found ? "the meter lags by %.2f s" : "the load is too even to show a lag, so it is taken as %.0f s", c->f.lag_s);
-	return true;
+	return isnan(metering_lag_s) && !c->f.meter->is_manual;
 }
 
 static void show_step(const struct calibration *c, guint index, const struct step *step)
@@ -203,10 +82,10 @@ static bool run_steps(struct calibration *c, guint first, GError **error)
 		c->f.workload = c->command ? "command" : load_name(&step.load);
 		c->f.run = index + 1;
 		show_step(c, index, &step);
-		if (!start_step(c, &step, error))
+		if (!step_start(c, &step, error))
 			return false;
-		if (c->f.meter->is_manual ? !hold_for_number(c, &step, error) :
-		    !hold(c, &step, fmax(start_s + (index + 1) * c->step_s - monotonic_s(), c->step_s / 2), error))
+		if (c->f.meter->is_manual || c->f.meter->period_s ? !step_hold_for_reading(c, &step, error) :
+		    !step_hold(c, &step, fmax(start_s + (index + 1) * c->step_s - monotonic_s(), c->step_s / 2), error))
 			return false;
 	}
 	return follow_finish(&c->f, error);
@@ -214,12 +93,28 @@ static bool run_steps(struct calibration *c, guint first, GError **error)
 
 static bool plan_steps(struct calibration *c, GError **error)
 {
-	double sweep_s = budget_s - probing_s(c);
+	const struct meter *meter = c->f.meter;
+	double least_s, steps;
 
-	c->step_s = c->f.meter->is_manual ? MANUAL_STEP_S : STEP_WINDOWS * c->f.stream->window_ms / 1e3;
-	if (sweep_s < FEWEST_STEPS * c->step_s || budget_s > MOST_BUDGET_S)
-		return fail(error, "--budget must be from %.0f s to a week", probing_s(c) + FEWEST_STEPS * c->step_s);
-	c->sweep = sweep_new(c->writer.domains, sweep_s / c->step_s);
+	c->step_s = meter->is_manual ? MANUAL_STEP_S : fmax(meter->period_s, STEP_WINDOWS * c->f.stream->window_ms / 1e3);
+	least_s = (probes(c) ? PULSES_S : 0) + FEWEST_STEPS * c->step_s;
+	if (budget_s < least_s || budget_s > MOST_BUDGET_S)
+		return fail(error, "--budget must be from %.0f s to a week%s", least_s, meter->period_s ? ", as this meter is slow" : "");
+	steps = ((isnan(budget_s) ? DEFAULT_BUDGET_S : budget_s) - (probes(c) ? PULSES_S + EDGES_S : 0)) / c->step_s;
+	g_clear_pointer(&c->sweep, sweep_free);
+	c->sweep = sweep_new(c->writer.domains, fmax(steps, isnan(budget_s) && meter->period_s ? SLOW_STEPS : FEWEST_STEPS));
+	return true;
+}
+
+/* Probing may change the meter, or find it slow, so the steps are planned again. */
+static bool prepare_meter(struct calibration *c, GError **error)
+{
+	if ((probes(c) && !probe_meters(c, error)) || !plan_steps(c, error))
+		return false;
+	c->writer.meter_scope = c->f.meter->scope;
+	cmd_note("measuring %s power with %s", c->f.meter->scope, c->f.meter->name);
+	if (c->f.meter->period_s)
+		cmd_note("it is slow, and needs about %.0f s for each load", c->step_s);
 	return true;
 }
 
@@ -230,10 +125,9 @@ static bool measure(struct calibration *c, GError **error)
 	c->f.stream = counting_start(&c->writer, error);
 	if (!c->f.stream || !plan_steps(c, error) || !trace_writer_resume(&c->writer, restart, &run, error))
 		return false;
-	cmd_note("measuring %s power with %s", c->f.meter->scope, c->f.meter->name);
 	if (run)
 		cmd_note("resuming at step %u, from %s", run, c->writer.partial_path);
-	if ((probing_s(c) && !find_lag(c, error)) || !run_steps(c, run ? run - 1 : 0, error)) {
+	if (!prepare_meter(c, error) || !run_steps(c, run ? run - 1 : 0, error)) {
 		if (c->writer.nr_windows || run)
 			cmd_note("the rows so far are in %s, and the same command resumes", c->writer.partial_path);
 		else
@@ -303,14 +197,14 @@ static bool check_start(struct link *link, int count, GError **error)
 static bool run(char **command, int count, GError **error)
 {
 	g_autoptr(Link) link = link_open(error);
-	struct calibration c = { .command = count ? command : nullptr };
+	struct calibration c = { .command = count ? command : nullptr, .temporary_directory = temporary_directory };
 	g_autoptr(GBytes) set_aside = nullptr;
 
 	counting_os = true;
-	bool ok = link && check_start(link, count, error) && metering_start(&c.f, error);
+	bool ok = link && check_start(link, count, error) && metering_start(&c.f, nullptr, error);
 	cmd_catch_signals();
 	c.link = ok && set_model_aside(link, &set_aside, error) ? link_open(error) : nullptr;
-	c.writer = (struct trace_writer){ trace_path, ok ? c.f.meter->scope : nullptr, .resumable = true };
+	c.writer = (struct trace_writer){ .path = trace_path, .resumable = true };
 	ok = c.link && measure(&c, error);
 
 	g_clear_pointer(&c.load, group_end);

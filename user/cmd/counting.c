@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What record and calibrate share: choosing the events, and having the module count them. */
 
+#include <linux/perf_event.h>
+
 #include "cmd/counting.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
@@ -89,13 +91,17 @@ static bool drop_optional(GArray *events, guint needed, GString *dropped)
 	return false;
 }
 
-static void add_by_name(GArray *events, const char *name, bool only_os)
+/* @name is from the table of known events. */
+static void add_by_name(GArray *events, const char *name, bool only_os, bool spares_pmu)
 {
 	struct kwatt_event event;
 
-	/* The name is from the table of known events. */
 	(void)event_resolve(name, nullptr, &event, nullptr);
-	if (events->len < KWATT_MAX_FEATURES && (!only_os || event.source == KWATT_SOURCE_OS))
+	/* Where it is a generic event, it is llc_misses again. */
+	if (!strcmp(name, MEMORY_EVENT) && event.type == PERF_TYPE_HARDWARE)
+		return;
+	if (events->len < KWATT_MAX_FEATURES && (!only_os || event.source == KWATT_SOURCE_OS) &&
+	    !(spares_pmu && event_takes_pmu_slot(&event)))
 		add_event(events, &event);
 }
 
@@ -135,13 +141,17 @@ struct stream *counting_start(struct trace_writer *writer, GError **error)
 		fail(error, "a recording may have up to %d events", KWATT_MAX_FEATURES);
 		return nullptr;
 	}
+	/* The module's counters are pinned, which puts them ahead of the guests' own. */
+	bool spares_pmu = hardware_hosts_guests();
+	if (spares_pmu)
+		cmd_note("this is a KVM host, so its guests keep the PMU; --event names any hardware events to take");
 	for (const char *const *name = default_events; *name; name++)
-		add_by_name(writer->events, *name, false);
+		add_by_name(writer->events, *name, false, spares_pmu);
 	for (guint i = 0; counting_os && event_known_name(i); i++)
-		add_by_name(writer->events, event_known_name(i), true);
+		add_by_name(writer->events, event_known_name(i), true, spares_pmu);
 
 	stream = open_what_fits(&(struct recording){ writer->events, grid_khz, writer->domains,
-						     counting_window_ms ?: KWATT_MAX_WINDOW_MS }, needed, error);
+						     counting_window_ms ?: KWATT_MAX_WINDOW_MS, false }, needed, error);
 	writer->pmu_slots = stream ? event_count_slots(writer->events) : 0;
 	writer->hardware = hardware_name();
 	return stream;

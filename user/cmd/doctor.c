@@ -5,18 +5,25 @@
 #include <unistd.h>
 
 #include "calibrate/load.h"
+#include "calibrate/selftest.h"
 #include "cmd/cmd.h"
 #include "kernel/control.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
+#include "kernel/hardware.h"
 #include "meter/meter.h"
 #include "sysfs.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
+constexpr double MOST_SAMPLING_PCT = 0.5;
+
 enum verdict { FINE, NOTE, PROBLEM };
 
+static gboolean self_test;
+
 static const GOptionEntry options[] = {
+	{ "self-test", 0, 0, G_OPTION_ARG_NONE, &self_test, "Also run known loads for half a minute, and check the module against perf, /proc and RAPL", nullptr },
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
 	{}
 };
@@ -29,7 +36,7 @@ struct checkup {
 	guint problems;
 };
 
-/* @remedy is NULL if all is fine. */
+/* @remedy is NULL if there is nothing to do. */
 G_GNUC_PRINTF(4, 5)
 static void report(struct checkup *c, enum verdict level, const char *remedy, const char *format, ...)
 {
@@ -169,7 +176,7 @@ static void check_cpufreq(struct checkup *c)
 
 static void check_meters(struct checkup *c)
 {
-	g_autoptr(GPtrArray) meters = meters_found();
+	g_autoptr(GPtrArray) meters = meters_found(nullptr);
 	g_autofree char *ipmitool = g_find_program_in_path("ipmitool");
 
 	for (guint i = 0; i < meters->len; i++) {
@@ -177,6 +184,8 @@ static void check_meters(struct checkup *c)
 
 		if (!strcmp(meter->name, "ipmi") && !ipmitool)
 			report(c, NOTE, "install ipmitool", "there is a BMC, and nothing to read it with");
+		else if (!strcmp(meter->scope, METER_UNKNOWN))
+			report(c, NOTE, "if you calibrate with it, --scope can say", "%s, but it is not known what that covers", meter->name);
 		else
 			report(c, FINE, nullptr, "%s, for %s power", meter->name, meter->scope);
 	}
@@ -207,6 +216,41 @@ static void check_permissions(struct checkup *c)
 		report(c, FINE, nullptr, "root");
 }
 
+static void report_comparison(struct checkup *c, const struct comparison *one)
+{
+	c->subject = one->subject;
+	if (one->unknown)
+		report(c, NOTE, nullptr, "%s: not compared, as %s", one->load, one->unknown);
+	else
+		report(c, one->agrees ? FINE : PROBLEM, one->agrees ? nullptr : one->remedy, "%s: kwatt %.4g, %s %.4g %s (%+.1f%%)",
+		       one->load, one->ours, one->source, one->theirs, one->unit, 100 * (one->ours / one->theirs - 1));
+}
+
+static void check_by_self_test(struct checkup *c)
+{
+	g_autofree char *hardware = hardware_name();
+	g_autoptr(GError) error = nullptr;
+	struct self_test test;
+
+	if (!self_test)
+		return;
+	bool finished = self_test_run(&test, &error);
+	report(c, FINE, nullptr, "kwatt " KWATT_VERSION " on %s%s", hardware, hardware_hosts_guests() ? ", a KVM host" : "");
+	if (finished)
+		report(c, FINE, nullptr, "tick hook: %s; frequency: %s", test.status.tick_hook,
+		       test.status.frequency_source);
+	for (guint i = 0; i < test.count; i++)
+		report_comparison(c, &test.comparisons[i]);
+	c->subject = "cost";
+	if (finished)
+		report(c, test.sampling_pct < MOST_SAMPLING_PCT ? FINE : NOTE,
+		       test.sampling_pct < MOST_SAMPLING_PCT ? nullptr : "use a model with fewer hardware events",
+		       "the tick takes %.4f%% of a busy CPU, and a window %.0f us", test.sampling_pct, 1e6 * test.work_s);
+	c->subject = "self-test";
+	if (!finished)
+		report(c, PROBLEM, "mend that, and run it again", "it could not finish: %s", error->message);
+}
+
 static bool run(char **, int, GError **error)
 {
 	static const struct {
@@ -215,7 +259,7 @@ static bool run(char **, int, GError **error)
 	} checks[] = {
 		{ "architecture", check_architecture }, { "headers", check_headers }, { "Secure Boot", check_signing },
 		{ "module", check_module }, { "PMU", check_pmu }, { "cpufreq", check_cpufreq }, { "meter", check_meters },
-		{ "loads", check_loads }, { "permissions", check_permissions },
+		{ "loads", check_loads }, { "permissions", check_permissions }, { "self-test", check_by_self_test },
 	};
 	struct checkup c = { .module_loaded = g_file_test("/sys/module/kwatt", G_FILE_TEST_EXISTS), .findings = json_array() };
 	g_autoptr(GString) text = g_string_new(nullptr);

@@ -23,11 +23,8 @@ static void read_meter(const struct follower *f, struct window *window)
 	window->meter_watts = f->meter ? series_mean(f->meter->series, end_s - window->seconds, end_s) : NAN;
 }
 
-static bool take_first(struct follower *f, GError **error)
+static bool take(struct follower *f, struct window *window, GError **error)
 {
-	struct window *window = g_queue_pop_head(&f->waiting);
-
-	read_meter(f, window);
 	bool ok = !f->take || f->take(window, f->data, error);
 	if (f->kept) {
 		g_ptr_array_add(f->kept, window);
@@ -36,6 +33,31 @@ static bool take_first(struct follower *f, GError **error)
 	if (f->meter)
 		series_forget(f->meter->series, window->end_s - window->seconds);
 	window_free(window);
+	return ok;
+}
+
+static bool end_span(struct follower *f, GError **error)
+{
+	return !f->span || take(f, g_steal_pointer(&f->span), error);
+}
+
+/* A slow meter's reading is true only of all its windows together. Given to each, it would flatten the model. */
+static bool take_first(struct follower *f, GError **error)
+{
+	struct window *window = g_queue_pop_head(&f->waiting);
+
+	read_meter(f, window);
+	if (!f->meter || !f->meter->period_s)
+		return take(f, window, error);
+	if (f->span && fabs(window->meter_watts / f->span->meter_watts - 1) < 1e-6) {
+		window_append(f->span, window);
+		return true;
+	}
+	bool ok = end_span(f, error);
+	if (isnan(window->meter_watts))
+		window_free(window);
+	else
+		f->span = window;
 	return ok;
 }
 
@@ -54,6 +76,16 @@ static bool take_covered(struct follower *f, GError **error)
 	return true;
 }
 
+/* It has moved at last, long after it should have. */
+static void treat_as_slow(struct follower *f, double period_s)
+{
+	cmd_note("%s updates seldom, so from now on each of its readings is one window", f->meter->name);
+	meter_make_slow(f->meter, period_s);
+	f->found_slow = true;
+	for (guint i = 0; f->kept && i < f->kept->len; i++)
+		((struct window *)f->kept->pdata[i])->meter_watts = NAN;
+}
+
 static bool check_meter_moves(struct follower *f, const struct window *window, GError **error)
 {
 	double util_pct = window_util_pct(window);
@@ -61,6 +93,8 @@ static bool check_meter_moves(struct follower *f, const struct window *window, G
 	if (!f->meter || f->meter->is_manual)
 		return true;
 	if (f->changed_s != f->meter->changed_s) {
+		if (f->doubt_s && !f->meter->period_s && window->end_s > f->doubt_s + f->lag_s + METER_MOST_LAG_S + 2)
+			treat_as_slow(f, window->end_s - f->doubt_s);
 		f->changed_s = f->meter->changed_s;
 		f->util_pct[0] = util_pct;
 		f->util_pct[1] = util_pct;
@@ -70,7 +104,7 @@ static bool check_meter_moves(struct follower *f, const struct window *window, G
 	f->util_pct[1] = fmax(f->util_pct[1], util_pct);
 	if (!f->doubt_s && f->util_pct[1] - f->util_pct[0] >= NOTICEABLE_PCT)
 		f->doubt_s = window->end_s;
-	return !f->doubt_s || window->end_s < f->doubt_s + METER_PATIENCE_S ||
+	return !f->doubt_s || window->end_s < f->doubt_s + METER_SLOWEST_S ||
 	       fail(error, "%s: the meter is stuck: it has shown %g W for %.0f s, with the CPUs from %.0f%% to %.0f%% busy",
 		    f->meter->name, f->meter->last_watts, window->end_s - f->changed_s, f->util_pct[0], f->util_pct[1]);
 }
@@ -112,7 +146,7 @@ bool follow_finish(struct follower *f, GError **error)
 		if (!take_first(f, error))
 			return false;
 	}
-	return true;
+	return end_span(f, error);
 }
 
 /* Runs until the time is up, @command ends or a signal comes. Either may be nothing. */
@@ -131,7 +165,7 @@ bool follow_command(struct follower *f, char **command, double duration_s, bool 
 		return false;
 	while (ok && !ended && !cmd_interrupted && !(duration_s && f->followed_s >= duration_s)) {
 		if (f->meter)
-			f->meter->awaits_number = true;
+			f->meter->awaits_number = f->meter->is_manual;
 		ok = follow_one_window(f, error);
 		ended = child && waitpid(child, &status, WNOHANG) == child;
 	}
@@ -160,7 +194,7 @@ bool follow_find_lag(struct follower *f)
 		most_pct = fmax(most_pct, window_util_pct(window));
 		g_array_append_val(activities, activity);
 	}
-	if (f->meter->is_manual || most_pct - least_pct < SERIES_VARIED_PCT)
+	if (f->meter->is_manual || f->meter->period_s || most_pct - least_pct < SERIES_VARIED_PCT)
 		return false;
 	lag_s = series_find_offset_s(f->meter->series, activities, 0, 0, fmin(METER_MOST_LAG_S, f->followed_s / 3));
 	if (isnan(lag_s))
@@ -171,10 +205,20 @@ bool follow_find_lag(struct follower *f)
 	return true;
 }
 
-void follow_clear(struct follower *f)
+/* Drops the windows so far, and what they said of the meter. */
+void follow_forget(struct follower *f)
 {
 	g_queue_clear_full(&f->waiting, window_free);
+	g_clear_pointer(&f->span, window_free);
 	g_clear_pointer(&f->kept, g_ptr_array_unref);
+	f->changed_s = 0;
+	f->doubt_s = 0;
+}
+
+void follow_clear(struct follower *f)
+{
+	follow_forget(f);
 	g_clear_pointer(&f->stream, stream_close);
 	g_clear_pointer(&f->meter, meter_free);
+	g_clear_pointer(&f->spare_meters, g_ptr_array_unref);
 }

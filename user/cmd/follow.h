@@ -9,6 +9,7 @@
 typedef struct follower {
 	struct stream *stream;
 	struct meter *meter;	/* or NULL */
+	GPtrArray *spare_meters;	/* to go on to, or NULL */
 	double lag_s;
 	const char *workload;	/* these two label the windows that arrive */
 	guint run;
@@ -18,6 +19,8 @@ typedef struct follower {
 	void *data;
 
 	GQueue waiting;
+	struct window *span;	/* the windows so far of a slow meter's reading, as one */
+	bool found_slow;	/* and the kept windows from before that have lost their watts */
 	double followed_s;
 	double util_pct[2];	/* the least and the most since the meter last changed */
 	double changed_s;
@@ -32,6 +35,7 @@ bool follow_command(struct follower *f, char **command, double duration_s, bool 
 [[nodiscard]]
 bool follow_finish(struct follower *f, GError **error);
 bool follow_find_lag(struct follower *f);
+void follow_forget(struct follower *f);
 void follow_clear(struct follower *f);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Follower, follow_clear)
 

@@ -11,7 +11,9 @@ extern char *metering_choice;
 extern double metering_lag_s;	/* NaN to find it */
 
 [[nodiscard]]
-bool metering_start(struct follower *f, GError **error);
+bool metering_start(struct follower *f, const char *wanted_scope, GError **error);
+[[nodiscard]]
+bool metering_next(struct follower *f, GError **error);
 bool metering_remove_lag(struct follower *f);
 void metering_report(const struct meter *meter);
 

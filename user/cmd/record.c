@@ -25,7 +25,7 @@ static bool start_meter(struct follower *f, struct trace_writer *writer, GError 
 {
 	if (!g_strcmp0(metering_choice, "none"))
 		return true;
-	if (!metering_start(f, error))
+	if (!metering_start(f, nullptr, error))
 		return fail_in(error, "no meter (--meter none records without): ");
 	writer->meter_scope = f->meter->scope;
 	if (f->meter->is_manual)

@@ -131,7 +131,7 @@ struct model *training_run(const struct dataset *dataset, const struct training_
 	const struct trace *trace = dataset->trace;
 	g_autoptr(GBytes) image = nullptr;
 
-	if (trace->labels[LABEL_METER_SCOPE].names->len > 2) {
+	if (trace->labels[LABEL_METER_SCOPE].names->len - g_hash_table_contains(trace->labels[LABEL_METER_SCOPE].ids, "unknown") > 2) {
 		fail(error, "%s: its rows are from meters that cover different things, by the column meter_scope",
 		     trace_file_of(trace, trace->nr_rows - 1)->path);
 		return nullptr;

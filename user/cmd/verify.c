@@ -5,6 +5,7 @@
 #include "cmd/metering.h"
 
 constexpr int DEFAULT_DURATION_S = 60;
+constexpr int SLOW_DURATION_S = 240;
 constexpr int LEAST_TOLERANCE_PCT = 3;
 constexpr int UNCALIBRATED_TOLERANCE_PCT = 10;
 constexpr int FEWEST_WINDOWS = 3;
@@ -14,7 +15,7 @@ constexpr double COMPARED_S = 0.9;
 static double duration_s, tolerance_pct = NAN;
 
 static const GOptionEntry options[] = {
-	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long (default 60, or when COMMAND ends)", "SECONDS" },
+	{ "duration", 'd', 0, G_OPTION_ARG_DOUBLE, &duration_s, "Stop after this long (default 60, 240 with a slow meter, or when COMMAND ends)", "SECONDS" },
 	{ "tolerance", 0, 0, G_OPTION_ARG_DOUBLE, &tolerance_pct, "The most mean error that passes (default: twice the held-out one, from 3)", "PERCENT" },
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
 	{}
@@ -54,11 +55,11 @@ static bool judge(const struct follower *f, GError **error)
 	double bias_pct = 100 * (c.model_joules / c.meter_joules - 1);
 	g_autofree char *summary = nullptr;
 
-	if (c.windows < FEWEST_WINDOWS || isnan(c.error_pct))
+	if ((c.windows < FEWEST_WINDOWS && !f->meter->period_s) || isnan(c.error_pct))
 		return fail(error, "only %u windows have both an estimate and a reading: run for longer", c.windows);
-	summary = g_strdup_printf("meter:  %.4g W, by %s\nmodel:  %.4g W (%+.2f%%)\nerror:  %.2f%% in the mean, second by second, over %.0f s; up to %.2f%% passes",
+	summary = g_strdup_printf("meter:  %.4g W, by %s\nmodel:  %.4g W (%+.2f%%)\nerror:  %.2f%% in the mean, %s, over %.0f s; up to %.2f%% passes",
 				  c.meter_joules / c.seconds, f->meter->name, c.model_joules / c.seconds, bias_pct,
-				  c.error_pct, c.seconds, tolerance_pct);
+				  c.error_pct, f->meter->period_s ? "reading by reading" : "second by second", c.seconds, tolerance_pct);
 	cmd_show(json_pack("{s:i s:o s:o s:o s:o s:o s:o s:b}", "windows", c.windows,
 			   "meter_watts", json_figure(c.meter_joules / c.seconds),
 			   "model_watts", json_figure(c.model_joules / c.seconds), "bias_pct", json_figure(bias_pct),
@@ -79,9 +80,10 @@ static bool run(char **command, int count, GError **error)
 		return false;
 	if (status.no_data[0])
 		return fail(error, "no reading: %s", status.no_data);
-	if (!metering_start(&f, error))
+	if (!metering_start(&f, status.meter_scope, error))
 		return false;
-	if (status.meter_scope[0] && strcmp(status.meter_scope, f.meter->scope))
+	if (status.meter_scope[0] && strcmp(status.meter_scope, f.meter->scope) && !strstr(status.meter_scope, METER_UNKNOWN) &&
+	    strcmp(f.meter->scope, METER_UNKNOWN))
 		return fail(error, "the model covers %s power, and %s covers %s power: choose another --meter, or give its --scope",
 			    status.meter_scope, f.meter->name, f.meter->scope);
 	if (isnan(tolerance_pct))
@@ -91,7 +93,9 @@ static bool run(char **command, int count, GError **error)
 		cmd_note("type the watts now and then; each number covers the time since the last");
 
 	f.stream = stream_open(nullptr, error);
-	if (!f.stream || !follow_command(&f, command, duration_s ?: count ? 0 : DEFAULT_DURATION_S, true, error))
+	if (!duration_s && !count)
+		duration_s = f.meter->period_s ? SLOW_DURATION_S : DEFAULT_DURATION_S;
+	if (!f.stream || !follow_command(&f, command, duration_s, true, error))
 		return false;
 	metering_remove_lag(&f);
 	metering_report(f.meter);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cmd/cmd.h"
-#include "cmd/follow.h"
+#include "cmd/metering.h"
 
 static char *meter_name;
 static double duration_s;
@@ -79,8 +79,8 @@ static bool run(char **operands, int, GError **error)
 		return false;
 	if (status.no_data[0])
 		return fail(error, "no reading: %s", status.no_data);
-	f.meter = meter_name ? meter_open(meter_name, error) : nullptr;
-	if (meter_name && !f.meter)
+	f.spare_meters = meter_name ? meter_candidates(meter_name, nullptr, nullptr, error) : nullptr;
+	if (meter_name && (!f.spare_meters || !metering_next(&f, error)))
 		return false;
 	f.stream = stream_open(nullptr, &refusal);
 	if (!f.stream && refusal->code != EPERM)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What sysfs says about this machine's CPUs. */
 
+#include <math.h>
 #include <uapi/kwatt_image.h>
 
 #include "kernel/cpus.h"
@@ -68,6 +69,55 @@ GArray *cpus_grid_khz(int cpu)
 	for (guint i = 1; grid->len > KWATT_MAX_PSTATES; i = i % (grid->len - 2) + 1)
 		g_array_remove_index(grid, i);
 	return grid;
+}
+
+/* A table's top entry is the frequency before any boost. */
+static double base_khz(const char *policy)
+{
+	g_autoptr(GArray) listed = g_array_new(false, false, sizeof(guint32));
+	g_autofree char *cppc = g_strconcat(CPUS "/cpu", strrchr(policy, 'y') + 1, "/acpi_cppc", nullptr);
+	double khz = sysfs_number(policy, "base_frequency");
+
+	add_listed(listed, policy, "scaling_available_frequencies");
+	g_array_sort(listed, rising);
+	if (!(khz > 0))
+		khz = listed->len ? g_array_index(listed, guint32, listed->len - 1) : 1000 * sysfs_number(cppc, "nominal_freq");
+	return fmin(khz > 0 ? khz : NAN, sysfs_number(policy, "cpuinfo_max_freq"));
+}
+
+/* The frequency that every CPU can keep while all are busy, as their maker rates it. NaN with no cpufreq. */
+double cpus_sustained_khz(void)
+{
+	g_auto(GStrv) policies = sysfs_glob(CPUS "/cpufreq/policy*");
+	double khz = NAN;
+
+	for (char **policy = policies; *policy; policy++)
+		khz = fmin(khz, base_khz(*policy));
+	return khz;
+}
+
+/* How many of its core's threads come before it. */
+static int thread_rank(guint32 cpu)
+{
+	g_autofree char *topology = g_strdup_printf(CPUS "/cpu%u/topology", cpu);
+	g_autofree char *list = sysfs_read(topology, "thread_siblings_list");
+	g_autoptr(GArray) siblings = cpus_parse(list ?: "");
+	int rank = 0;
+
+	for (guint i = 0; i < siblings->len; i++)
+		rank += g_array_index(siblings, guint32, i) < cpu;
+	return rank;
+}
+
+static int by_thread_rank(const void *a, const void *b)
+{
+	return thread_rank(*(const guint32 *)a) - thread_rank(*(const guint32 *)b);
+}
+
+/* Puts one thread of each core first, as the scheduler does. */
+void cpus_spread_over_cores(GArray *cpus)
+{
+	g_array_sort(cpus, by_thread_rank);
 }
 
 /* The CPUs of a list such as "0-3,8". */

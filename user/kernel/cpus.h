@@ -8,6 +8,8 @@
 
 /* These arrays hold 32-bit numbers. */
 GArray *cpus_grid_khz(int cpu);
+double cpus_sustained_khz(void);
+void cpus_spread_over_cores(GArray *cpus);
 GArray *cpus_parse(const char *list);
 GArray *cpus_in(const char *set);
 guint cpus_count(const char *set);

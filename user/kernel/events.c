@@ -5,7 +5,9 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "kernel/cpus.h"
 #include "kernel/events.h"
+#include "kernel/hardware.h"
 #include "sysfs.h"
 #include "trace/history.h"
 
@@ -32,6 +34,7 @@ static const struct known_event {
 	{ "cycles", "cpu_cycles", HARDWARE(CPU_CYCLES) },
 	{ "llc_references", "cache_references", HARDWARE(CACHE_REFERENCES) },
 	{ "llc_misses", "cache_misses", HARDWARE(CACHE_MISSES) },
+	{ MEMORY_EVENT, nullptr, HARDWARE(CACHE_MISSES) },
 	{ "page_faults", "faults", SOFTWARE(PAGE_FAULTS) },
 	{ "context_switches", "cs", SOFTWARE(CONTEXT_SWITCHES) },
 	{ "cpu_migrations", "migrations", SOFTWARE(CPU_MIGRATIONS) },
@@ -87,7 +90,7 @@ static const struct known_event {
 };
 
 const char *const default_events[] = {
-	"instructions", "cycles", "llc_misses", "llc_references", "page_faults",
+	"instructions", "cycles", MEMORY_EVENT, "llc_misses", "llc_references", "page_faults",
 	"context_switches", "cpu_migrations", "cpu_util_pct", nullptr
 };
 
@@ -152,10 +155,27 @@ bool event_name_takes_pmu_slot(const char *name)
 	return true;
 }
 
-static int open_pinned(const struct kwatt_event *event, int cpu)
+/* Where there are several core types, each one's PMU lists its CPUs. */
+static guint32 core_type_of(int cpu)
+{
+	g_auto(GStrv) files = sysfs_glob(PMUS "/*/cpus");
+
+	for (char **file = files; *file; file++) {
+		g_autofree char *pmu = g_path_get_dirname(*file), *list = sysfs_read(*file, nullptr);
+		g_autoptr(GArray) cpus = cpus_parse(list ?: "");
+
+		if (cpus_has(cpus, cpu))
+			return sysfs_number(pmu, "type");
+	}
+	return PERF_TYPE_RAW;
+}
+
+/* A pinned perf event that counts all of @cpu, or -1. It reads as its count and its time, or as nothing if it does not fit. */
+int event_open(const struct kwatt_event *event, int cpu)
 {
 	struct perf_event_attr attr = {
-		.type = event->type,
+		.type = event->type == KWATT_TYPE_CORE ? core_type_of(cpu) : event->type,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.size = sizeof(attr),
 		.config = event->config[0],
 		.pinned = 1,
@@ -171,7 +191,7 @@ int event_try(const struct kwatt_event *event, int cpu)
 {
 	if (event->source != KWATT_SOURCE_PERF)
 		return 0;
-	int file = open_pinned(event, cpu);
+	int file = event_open(event, cpu);
 	return file < 0 ? errno : close(file);
 }
 
@@ -181,18 +201,17 @@ guint event_count_slots(const GArray *counting)
 	const struct kwatt_event probe = { .type = PERF_TYPE_HARDWARE, .config = { PERF_COUNT_HW_INSTRUCTIONS } };
 	int files[MOST_SLOTS], nr_open = 0, cpu = sched_getcpu();
 	guint slots = 0;
-	guint64 count;
+	guint64 count[2];
 
 	for (guint i = 0; counting && i < counting->len; i++)
 		slots += event_takes_pmu_slot(&g_array_index(counting, struct kwatt_event, i));
 	while (nr_open < MOST_SLOTS) {
-		int file = open_pinned(&probe, cpu);
+		int file = event_open(&probe, cpu);
 
 		if (file < 0)
 			break;
 		files[nr_open++] = file;
-		/* A pinned event that does not fit reads as the end of its file. */
-		if (read(file, &count, sizeof(count)) != sizeof(count))
+		if (read(file, count, sizeof(count)) != sizeof(count))
 			break;
 		slots++;
 	}
@@ -272,7 +291,7 @@ static bool resolve_pmu_event(const char *name, const char *terms, struct kwatt_
 
 /*
  * By the PMUs that list an event of this name. If each core type's does, with
- * the same code, it is a raw event: the kernel opens that on each CPU's own PMU.
+ * the same code, the module opens that on each CPU's own PMU.
  */
 static bool resolve_listed(const char *name, struct kwatt_event *event)
 {
@@ -291,8 +310,30 @@ static bool resolve_listed(const char *name, struct kwatt_event *event)
 	}
 	*event = found;
 	if (paths[0] && paths[1])
-		event->type = PERF_TYPE_RAW;
+		event->type = KWATT_TYPE_CORE;
 	return paths[0];
+}
+
+/*
+ * Perf's cache-misses are those of the last cache only on Intel: on Zen they are L2's, and on arm64 L1's.
+ * Zen counts fills from near and far memory, of all kinds since Zen 3. An arm64 PMU lists what it has.
+ */
+static void resolve_memory_event(struct kwatt_event *event)
+{
+	static const char *const arm_names[] = { "ll_cache_miss_rd", "l3d_cache_refill", "l2d_cache_refill" };
+	guint family = hardware_amd_family();
+
+	if (family >= 0x17) {
+		event->type = KWATT_TYPE_CORE;
+		event->config[0] = family >= 0x19 ? 0x4844 : 0x4843;
+	}
+	for (size_t i = 0; event->type == PERF_TYPE_HARDWARE && i < G_N_ELEMENTS(arm_names); i++) {
+		struct kwatt_event listed = *event;
+
+		listed.config[0] = 0;
+		if (resolve_listed(arm_names[i], &listed) && (listed.type == KWATT_TYPE_CORE || hardware_count_core_pmus() < 2))
+			*event = listed;
+	}
 }
 
 /* libpfm4 knows the vendors' names, such as mem_load_retired.l3_miss, for the CPU that it runs on. */
@@ -359,10 +400,12 @@ bool event_resolve(const char *name, const char *spec, struct kwatt_event *event
 		event->source = known->source;
 		event->type = known->type;
 		event->config[0] = known->config;
+		if (!strcmp(known->name, MEMORY_EVENT))
+			resolve_memory_event(event);
 		return true;
 	}
 	if (plain[0] == 'r' && g_ascii_string_to_unsigned(plain + 1, 16, 0, G_MAXUINT64, &raw, nullptr)) {
-		event->type = PERF_TYPE_RAW;
+		event->type = KWATT_TYPE_CORE;
 		event->config[0] = raw;
 		return true;
 	}

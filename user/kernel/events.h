@@ -7,12 +7,14 @@
 #include "fail.h"
 
 #define PMUS "/sys/bus/event_source/devices"
+#define MEMORY_EVENT "memory_reads"
 
 /* Piga's eight, ending in NULL. */
 extern const char *const default_events[];
 
 const char *event_known_name(guint index);
 GPtrArray *event_library_names(void);
+int event_open(const struct kwatt_event *event, int cpu);
 int event_try(const struct kwatt_event *event, int cpu);
 void event_set_known_source(const char *name, struct kwatt_event *event);
 const char *event_canonical_name(const char *name);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What kind of machine this is: its CPUs' model and number, and their core types. */
 
+#include <stdio.h>
 #include <uapi/kwatt_image.h>
 
 #include "kernel/cpus.h"
@@ -39,6 +40,42 @@ char *hardware_name(void)
 	while (g_string_replace(model, "  ", " ", 0))
 		;
 	return g_strdup_printf("%u x%s", cpus_count("present"), g_strchomp(model->str));
+}
+
+/* 0 for another maker's CPU. Hygon's are Zen too. */
+guint hardware_amd_family(void)
+{
+	g_autofree char *cpuinfo = sysfs_read("/proc", "cpuinfo");
+	const char *family = cpuinfo ? strstr(cpuinfo, "cpu family") : nullptr;
+	guint number = 0;
+
+	if (family && (strstr(cpuinfo, "AuthenticAMD") || strstr(cpuinfo, "HygonGenuine")))
+		sscanf(family, "cpu family : %u", &number);
+	return number;
+}
+
+/* Whether it runs KVM guests, has any defined for libvirt or Proxmox, or is set to hand them its PMU. */
+bool hardware_hosts_guests(void)
+{
+	static const char *const signs[] = { "/sys/kernel/debug/kvm/*-*/", "/etc/libvirt/qemu/*.xml", "/etc/pve/qemu-server/*.conf" };
+	g_auto(GStrv) drivers = sysfs_glob("/sys/module/kvm_*");
+	bool hosts = false;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
+		g_auto(GStrv) found = sysfs_glob("%s", signs[i]);
+
+		hosts |= !!found[0];
+	}
+	for (char **driver = drivers; *driver; driver++)
+		hosts |= sysfs_number(*driver, "refcnt") > 0 || sysfs_says(*driver, "parameters/enable_mediated_pmu", "Y");
+	return hosts && !sysfs_says("/sys/module/kvm/parameters", "enable_pmu", "N");
+}
+
+guint hardware_count_core_pmus(void)
+{
+	g_auto(GStrv) files = sysfs_glob(PMUS "/*/cpus");
+
+	return g_strv_length(files);
 }
 
 bool hardware_is_among(const char *name, const char *names)

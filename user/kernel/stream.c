@@ -59,6 +59,10 @@ static void read_window(struct genlmsghdr *message, void *data)
 			window->seconds = nla_get_u64(attr) / 1e9;
 		else if (nla_type(attr) == KWATT_A_POWER_UW)
 			window->watts = nla_get_u64(attr) / 1e6;
+		else if (nla_type(attr) == KWATT_A_SAMPLING_PPM)
+			window->sampling_pct = nla_get_u32(attr) / 1e4;
+		else if (nla_type(attr) == KWATT_A_WORK_NS)
+			window->work_s = nla_get_u64(attr) / 1e9;
 		else if (nla_type(attr) == KWATT_A_ROW)
 			g_ptr_array_add(window->rows, read_row(attr, stream->events));
 	}
@@ -90,6 +94,30 @@ double window_util_pct(const struct window *window)
 double window_khz(const struct window *window)
 {
 	return mean_of_rows(window, true);
+}
+
+static void scale_shares(GPtrArray *rows, double factor)
+{
+	for (guint i = 0; i < rows->len; i++) {
+		struct window_row *row = rows->pdata[i];
+
+		row->share *= factor;
+		row->busy_share *= factor;
+	}
+}
+
+/* Makes one window of two, in which each row keeps its rates. It frees @next. */
+void window_append(struct window *window, struct window *next)
+{
+	double part = next->seconds / (window->seconds + next->seconds);
+
+	scale_shares(window->rows, 1 - part);
+	scale_shares(next->rows, part);
+	g_ptr_array_extend_and_steal(window->rows, next->rows);
+	window->watts += part * (next->watts - window->watts);
+	window->seconds += next->seconds;
+	window->end_s = next->end_s;
+	g_free(next);
 }
 
 void window_free(void *window)
@@ -132,6 +160,8 @@ struct stream *stream_open(const struct recording *recording, GError **error)
 		nla_put(request, KWATT_A_DOMAINS, recording->domains->len * sizeof(struct kwatt_domain),
 			recording->domains->data);
 		nla_put_u32(request, KWATT_A_WINDOW_MS, recording->window_ms);
+		if (recording->timed)
+			nla_put_flag(request, KWATT_A_TIMED);
 	}
 	if (!link_call(stream->link, request, error) || !prompt(stream, error))
 		return nullptr;

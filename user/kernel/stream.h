@@ -20,6 +20,8 @@ struct window {
 	double seconds;
 	double watts;		/* NaN with no model */
 	GPtrArray *rows;
+	double sampling_pct;	/* these two are 0 unless the recording is timed */
+	double work_s;
 
 	/* These are for the receiver to set. */
 	double meter_watts;
@@ -29,6 +31,7 @@ struct window {
 
 double window_util_pct(const struct window *window);
 double window_khz(const struct window *window);
+void window_append(struct window *window, struct window *next);
 void window_free(void *window);
 
 /* The module's windows, one by one. */
@@ -47,6 +50,7 @@ struct recording {
 	GArray *grid_khz;
 	GArray *domains;
 	guint window_ms;
+	bool timed;
 };
 
 [[nodiscard]]

@@ -33,8 +33,7 @@ static bool poll_battery(struct meter *meter, double now_s, GError **error)
 
 	if (isnan(watts))
 		return fail(error, "battery: it is no longer discharging: unplug the charger");
-	meter_note_power(meter, now_s, watts);
-	return true;
+	return meter_note_power(meter, now_s, watts, error);
 }
 
 void battery_find_meters(GPtrArray *meters)

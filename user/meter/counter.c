@@ -28,7 +28,7 @@ static double growth_joules(const struct counter *counter, double uj, double sec
 
 static bool poll_counters(struct meter *meter, double now_s, GError **error)
 {
-	double seconds = now_s - series_end_s(meter->series), joules = 0;
+	double seconds = now_s - meter->heard_s, joules = 0;
 	GArray *counters = meter->source;
 
 	for (guint i = 0; i < counters->len; i++) {
@@ -41,12 +41,17 @@ static bool poll_counters(struct meter *meter, double now_s, GError **error)
 		joules += growth_joules(counter, uj, seconds);
 		counter->last_uj = uj;
 	}
-	meter->dropped += meter->series->len && isnan(joules);
+	meter->dropped += meter->heard_s && isnan(joules);
 	/* One that has not moved yet will owe its step to all of the time since the last. */
-	if (joules || !meter->series->len) {
-		series_add(meter->series, now_s, joules / seconds);
-		meter->changed_s = now_s;
-	}
+	if (!joules && meter->heard_s)
+		return true;
+	if (meter->period_s && joules > 0)
+		return meter_note_power(meter, now_s, joules / seconds, error);
+	series_add(meter->series, now_s, meter->heard_s ? joules / seconds : NAN);
+	meter->usual_gap_s = meter->heard_s ? seconds : 0;
+	meter->last_watts = meter->heard_s ? joules / seconds : NAN;
+	meter->changed_s = now_s;
+	meter->heard_s = now_s;
 	return true;
 }
 

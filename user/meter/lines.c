@@ -5,50 +5,23 @@
 #include <math.h>
 #include <poll.h>
 #include <unistd.h>
-#include <uapi/kwatt_image.h>
 
 #include "group.h"
+#include "meter/field.h"
 #include "meter/source.h"
-#include "trace/csv.h"
 
-constexpr int MOST_LINE_BYTES = 4096;
+constexpr int MOST_LINE_BYTES = 65536;
 /* A command that ends is run again, but no more often than this. */
 constexpr double RERUN_S = 0.5;
-#define NUMBER		"(?<![\\w.,])(-?(?:\\d+(?:[.,]\\d+)?|\\.\\d+)(?:e[-+]?\\d+)?)"
 
 struct lines {
 	int file;		/* -1 between two runs of the command */
 	GString *line;
 	char *command;		/* or NULL */
-	const char *filter;	/* what a line must have, or NULL */
 	struct group *group;
 	double started_s;
-	GRegex *with_unit, *alone;
+	struct fields *fields;
 };
-
-/* A number with W, mW or kW after it, or the only number. NaN for a line with neither, such as a title. */
-static bool parse_watts(const struct lines *l, const char *line, double *watts, GError **error)
-{
-	g_autoptr(GMatchInfo) match = nullptr;
-
-	*watts = NAN;
-	if ((l->filter && !strstr(line, l->filter)) || !strpbrk(line, G_CSET_DIGITS))
-		return true;
-	if (!g_regex_match(l->with_unit, line, 0, &match)) {
-		g_match_info_unref(match);
-		if (!g_regex_match(l->alone, line, 0, &match))
-			return fail(error, "'%.80s' is neither one number nor has one with W after it", line);
-	}
-	g_autofree char *digits = g_match_info_fetch(match, 1);
-	g_autofree char *prefix = g_match_info_fetch(match, 2);
-	if (csv_cut_number(&(struct text){ digits, digits + strlen(digits) }, ';', watts) == NUMBER_AMBIGUOUS)
-		return fail(error, "in '%.80s' the comma could mark thousands or decimals", line);
-	if (prefix && prefix[0])
-		*watts *= prefix[0] == 'm' ? 1e-3 : 1e3;
-	if (g_match_info_next(match, nullptr))
-		return fail(error, "'%.80s' has more than one number of watts", line);
-	return (*watts >= 0 && *watts <= KWATT_MAX_UW / 2e6) || fail(error, "'%.80s' is not from 0 to 50 kW", line);
-}
 
 /* 1 for a whole line, 0 if none has come yet, -1 at the end. It reads no further, as a person may type ahead. */
 static int read_line(struct lines *l)
@@ -60,7 +33,7 @@ static int read_line(struct lines *l)
 			return l->line->len ? 1 : -1;
 		if (byte == '\n' || byte == '\r' || l->line->len == MOST_LINE_BYTES)
 			return 1;
-		g_string_append_c(l->line, g_ascii_isprint(byte) ? byte : ' ');
+		g_string_append_c(l->line, g_ascii_isprint(byte) || byte == '\t' ? byte : ' ');
 	}
 	return 0;
 }
@@ -73,10 +46,13 @@ static bool take_lines(struct meter *meter, double now_s, bool *ended, GError **
 	int count = 0, got;
 
 	while ((got = read_line(l)) > 0 && monotonic_s() < now_s + RERUN_S) {
-		if (!parse_watts(l, l->line->str, &watts, meter->series->len ? nullptr : error)) {
-			if (!meter->series->len)
+		if (!fields_parse(l->fields, l->line->str, &watts, meter->heard_s ? nullptr : error)) {
+			if (!meter->heard_s)
 				return fail_in(error, "%s: ", meter->name);
 			meter->dropped++;
+		} else if (!isnan(watts) && !meter_is_reading(watts)) {
+			if (!meter_note_power(meter, now_s, watts, error))
+				return false;
 		} else if (!isnan(watts)) {
 			sum += watts;
 			count++;
@@ -85,10 +61,8 @@ static bool take_lines(struct meter *meter, double now_s, bool *ended, GError **
 	}
 	if (got > 0)
 		g_string_truncate(l->line, 0);
-	if (count)
-		meter_note_power(meter, now_s, sum / count);
 	*ended = got < 0;
-	return true;
+	return !count || meter_note_power(meter, now_s, sum / count, error);
 }
 
 static bool poll_pipe(struct meter *meter, double now_s, GError **error)
@@ -112,8 +86,8 @@ static bool poll_command(struct meter *meter, double now_s, GError **error)
 	}
 	if (l->file >= 0 || (l->group && group_is_running(l->group)))
 		return true;
-	if (l->group && !meter->series->len)
-		return fail(error, "%s: '%s' %s", meter->name, l->command, l->group->status ? "failed" : "printed no watts");
+	if (l->group && !meter->heard_s)
+		return fail(error, "%s: '%.*s' %s", meter->name, (int)strcspn(l->command, "|"), l->command, l->group->status ? "failed" : "printed no watts");
 	if (l->group && now_s < l->started_s + RERUN_S)
 		return true;
 	l->started_s = now_s;
@@ -130,12 +104,10 @@ static bool poll_user(struct meter *meter, double now_s, GError **error)
 
 	if (got <= 0)
 		return !got || fail(error, "manual: there is no more input");
-	if (parse_watts(l, l->line->str, &watts, nullptr) && watts > 0) {
-		meter_note_power(meter, now_s, watts);
-		meter->awaits_number = false;
-	} else {
+	if (fields_parse(l->fields, l->line->str, &watts, nullptr) && meter_is_reading(watts))
+		meter->awaits_number = !meter_note_power(meter, now_s, watts, nullptr);
+	else
 		meter->dropped++;
-	}
 	g_string_truncate(l->line, 0);
 	return true;
 }
@@ -148,22 +120,19 @@ static void free_lines(void *data)
 	if (l->file > STDIN_FILENO)
 		close(l->file);
 	g_string_free(l->line, true);
-	g_regex_unref(l->with_unit);
-	g_regex_unref(l->alone);
+	fields_free(l->fields);
 	g_free(l->command);
 	g_free(l);
 }
 
-static struct meter *lines_meter(const char *name, int file, const char *command, const char *filter)
+static struct meter *lines_meter(const char *name, int file, const char *command, const char *field)
 {
 	struct meter *meter = meter_new(name, "wall");
 	struct lines lines = {
 		.file = file,
 		.line = g_string_new(nullptr),
 		.command = g_strdup(command),
-		.filter = filter,
-		.with_unit = g_regex_new(NUMBER " *([mk]?)[Ww](?:atts?)?\\b", 0, 0, nullptr),
-		.alone = g_regex_new("^\\D*?" NUMBER " *$", 0, 0, nullptr),
+		.fields = fields_new(field),
 	};
 
 	meter->source = g_memdup2(&lines, sizeof(lines));
@@ -173,18 +142,21 @@ static struct meter *lines_meter(const char *name, int file, const char *command
 	return meter;
 }
 
-struct meter *command_meter(const char *command, GError **error)
+struct meter *command_meter(const char *command, const char *field, GError **error)
 {
 	if (!g_regex_match_simple("\\bkwatt +(status|watch|metrics|top)\\b|/(platform|powercap)/kwatt\\b|sensors +kwatt-",
 				  command, 0, 0) && !(strstr(command, "intel-rapl") && meter_rapl_is_ours()))
-		return lines_meter("command", -1, command, nullptr);
+		return lines_meter("command", -1, command, field);
 	fail(error, "'%s' reads kwatt's own estimate, not a meter", command);
 	return nullptr;
 }
 
+/* A BMC whose reading is deactivated goes on printing an old one, and says so only further down. */
 struct meter *ipmi_meter(void)
 {
-	return lines_meter("ipmi", -1, "ipmitool dcmi power reading", "Instantaneous power reading");
+	return lines_meter("ipmi", -1, "ipmitool dcmi power reading | awk '/Instantaneous/ { line = $0 } /deactivated/ { line = \"\"; "
+			   "print \"the reading is deactivated: run ipmitool dcmi power activate\" >\"/dev/stderr\" } END { print line }'",
+			   nullptr);
 }
 
 void ipmi_find_meters(GPtrArray *meters)
@@ -194,12 +166,12 @@ void ipmi_find_meters(GPtrArray *meters)
 }
 
 /* With nobody writing yet, a FIFO neither blocks the opening nor polls as ready. */
-struct meter *pipe_meter(const char *path, GError **error)
+struct meter *pipe_meter(const char *path, const char *field, GError **error)
 {
 	int file = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : STDIN_FILENO;
 
 	if (file >= 0)
-		return lines_meter(file ? path : "standard input", file, nullptr, nullptr);
+		return lines_meter(file ? path : "standard input", file, nullptr, field);
 	fail_errno(error, path);
 	return nullptr;
 }

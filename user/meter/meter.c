@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Choosing a meter, and what all kinds have in common. */
+/* What all kinds of meter have in common. */
 
 #include <math.h>
-#include <sys/stat.h>
+#include <uapi/kwatt_image.h>
 
 #include "meter/source.h"
 
@@ -10,6 +10,13 @@
 constexpr int MOST_GAPS = 4;
 /* A meter is too coarse with fewer steps than this from idle to full load. */
 constexpr int FEWEST_STEPS = 20;
+/* A meter that averages over longer than this would flatten a step of a few windows. */
+constexpr double MOST_FAST_AVERAGE_S = 1.5;
+/* Of a slow meter's period: when a changed reading is a new one, and when even an unchanged one is. */
+constexpr double EARLIEST = 0.9;
+constexpr double LATEST = 2.5;
+/* Its readings leave a little of the time between them unknown, so that no window lies in two. */
+constexpr double MOST_COVERED = 0.95;
 
 struct meter *meter_new(const char *name, const char *scope)
 {
@@ -41,13 +48,58 @@ static guint64 common_divisor(guint64 a, guint64 b)
 	return b ? common_divisor(b, a % b) : a;
 }
 
-/* Power runs in a straight line from one reading to the next, but a typed one has held all along. */
-void meter_note_power(struct meter *meter, double now_s, double watts)
+/* A BMC that has none gives 0 W, or 4,294,967 W. */
+bool meter_is_reading(double watts)
 {
-	double gap_s = meter->series->len ? now_s - series_end_s(meter->series) : 0;
-	double mean = gap_s < MOST_GAPS * (meter->usual_gap_s ?: gap_s) ? (watts + meter->last_watts) / 2 : NAN;
+	return watts > 0 && watts <= KWATT_MAX_UW / 2e6;
+}
 
-	series_add(meter->series, now_s, meter->is_manual ? watts : mean);
+/* Readings so far are forgotten, since each was taken for the moment at which it came. */
+void meter_make_slow(struct meter *meter, double period_s)
+{
+	meter->period_s = fmax(period_s, meter->average_s);
+	g_array_set_size(meter->series, 0);
+	series_add(meter->series, monotonic_s(), NAN);
+}
+
+/* @average_s is what the meter says of itself, or NaN. */
+void meter_set_average(struct meter *meter, double average_s)
+{
+	if (average_s > MOST_FAST_AVERAGE_S) {
+		meter->average_s = average_s;
+		meter_make_slow(meter, average_s);
+	}
+}
+
+static void add_slow_reading(struct meter *meter, double now_s, double watts)
+{
+	double since_s = now_s - series_end_s(meter->series);
+
+	if (since_s < meter->period_s * (watts != meter->last_watts ? EARLIEST : meter->awaits_number ? LATEST : INFINITY))
+		return;
+	series_add(meter->series, now_s - fmin(meter->average_s ?: METER_SLOWEST_S, MOST_COVERED * since_s), NAN);
+	series_add(meter->series, now_s, watts);
+	meter->awaits_number = false;
+}
+
+/*
+ * Power runs in a straight line from one reading to the next, but a typed one has held all along.
+ * What is no reading fails a meter at the start, and later is dropped.
+ */
+bool meter_note_power(struct meter *meter, double now_s, double watts, GError **error)
+{
+	double gap_s = meter->heard_s ? now_s - meter->heard_s : 0;
+	double mean = gap_s && gap_s < MOST_GAPS * (meter->usual_gap_s ?: gap_s) ? (watts + meter->last_watts) / 2 : NAN;
+
+	if (!meter_is_reading(watts)) {
+		meter->dropped++;
+		return meter->heard_s || fail(error, "%s: it shows %.7g W, which is no reading", meter->name, watts);
+	}
+	if (meter->period_s)
+		add_slow_reading(meter, now_s, watts);
+	else
+		series_add(meter->series, now_s, meter->is_manual ? watts : mean);
+	meter->heard_s = now_s;
 	meter->usual_gap_s = fmax(meter->usual_gap_s + (gap_s - meter->usual_gap_s) / (meter->usual_gap_s ? 8 : 1),
 				  gap_s ? METER_POLL_MS / 1e3 : 0);
 	if (watts != meter->last_watts)
@@ -56,6 +108,7 @@ void meter_note_power(struct meter *meter, double now_s, double watts)
 	meter->range_watts[0] = fmin(meter->range_watts[0], watts);
 	meter->range_watts[1] = fmax(meter->range_watts[1], watts);
 	meter->step_uw = common_divisor(meter->step_uw, llrint(watts * 1e6));
+	return true;
 }
 
 /* It takes a load that has varied to tell. */
@@ -72,95 +125,7 @@ bool meter_poll(struct meter *meter, GError **error)
 
 	if (!meter->poll(meter, now_s, error))
 		return false;
-	if (meter->is_manual || !meter->series->len || now_s - series_end_s(meter->series) < METER_PATIENCE_S)
-		return true;
-	return fail(error, "%s: the meter has given no new reading for %d s", meter->name, METER_PATIENCE_S);
-}
-
-/* Best first: those that see the whole machine, and then RAPL. None has been read yet. */
-GPtrArray *meters_found(void)
-{
-	GPtrArray *meters = g_ptr_array_new_with_free_func(meter_free);
-
-	hwmon_find_meters(meters);
-	battery_find_meters(meters);
-	ipmi_find_meters(meters);
-	rapl_find_meters(meters);
-	return meters;
-}
-
-static bool start(struct meter *meter, GError **error)
-{
-	double until_s = monotonic_s() + METER_PATIENCE_S;
-
-	while (meter_poll(meter, error)) {
-		if (meter->series->len)
-			return true;
-		if (monotonic_s() > until_s)
-			return fail(error, "%s: the meter gives no reading in %d s", meter->name, METER_PATIENCE_S);
-		g_usleep(METER_POLL_MS * 1000);
-	}
-	return false;
-}
-
-/* An hwmon meter is named "CHIP (FILE)". */
-static bool is_called(const struct meter *meter, const char *name)
-{
-	return strlen(name) == strcspn(meter->name, " ") && !g_ascii_strncasecmp(meter->name, name, strlen(name));
-}
-
-static bool is_hwmon(const struct meter *meter)
-{
-	return strchr(meter->name, '(');
-}
-
-/* The one called @name, or the best that gives a reading. Of several chips, only the user knows which is which. */
-static struct meter *find_meter(const char *name, GError **error)
-{
-	g_autoptr(GPtrArray) found = meters_found();
-	g_autoptr(GString) choices = g_string_new(nullptr);
-	g_autoptr(GError) first_failure = nullptr;
-	guint matches = 0, match = 0;
-
-	for (guint i = 0; i < found->len; i++) {
-		g_string_append_printf(choices, "\n  %s", ((struct meter *)found->pdata[i])->name);
-		if (name ? is_called(found->pdata[i], name) : is_hwmon(found->pdata[i])) {
-			matches++;
-			match = i;
-		}
-	}
-	for (guint i = match; (name ? matches == 1 && i == match : matches < 2) && i < found->len; i++) {
-		if (start(found->pdata[i], first_failure ? nullptr : &first_failure))
-			return g_ptr_array_steal_index(found, i);
-	}
-	if (first_failure)
-		fail(error, "%s", first_failure->message);
-	else if (found->len)
-		fail(error, "choose a meter with --meter, by its name or file:%s", choices->str);
-	else
-		fail(error, "this machine has no hwmon power chip, discharging battery, IPMI or RAPL: attach a meter, and use --meter 'cmd:COMMAND' or --meter manual");
-	return nullptr;
-}
-
-/* @which is NULL for the best that can be found. docs/calibration.md lists the rest. */
-struct meter *meter_open(const char *which, GError **error)
-{
-	g_autoptr(Meter) meter = nullptr;
-	struct stat file;
-
-	if (!which || !g_ascii_strcasecmp(which, "auto"))
-		return find_meter(nullptr, error);
-	if (!g_ascii_strcasecmp(which, "manual"))
-		return manual_meter();
-	if (!g_ascii_strcasecmp(which, "ipmi"))
-		meter = ipmi_meter();
-	else if (g_str_has_prefix(which, "cmd:"))
-		meter = command_meter(which + strlen("cmd:"), error);
-	else if (!strcmp(which, "-") || (!stat(which, &file) && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))))
-		meter = pipe_meter(which, error);
-	else if (strchr(which, '/'))
-		meter = hwmon_meter(nullptr, which, error);
-	else
-		return find_meter(which, error);
-	return meter && start(meter, error) ? g_steal_pointer(&meter) : nullptr;
+	double patience_s = meter->usual_gap_s ? fmax(METER_PATIENCE_S, LATEST * meter->usual_gap_s) : METER_SLOWEST_S;
+	return meter->is_manual || !meter->heard_s || now_s - meter->heard_s < patience_s ||
+	       fail(error, "%s: the meter has given no new reading for %.0f s", meter->name, patience_s);
 }

@@ -4,20 +4,28 @@
 
 #include "meter/series.h"
 
-/* A meter that says nothing new for this long, when it should, is stuck or gone. */
+/* A meter that says nothing for this long is gone, unless it is always that slow. */
 constexpr int METER_PATIENCE_S = 20;
+/* Some BMCs update once a minute. One that shows no change for this long, when it should, is stuck. */
+constexpr int METER_SLOWEST_S = 150;
 constexpr int METER_MOST_LAG_S = 10;
+#define METER_UNKNOWN "unknown"
 
 /* A real power meter. Times are on CLOCK_MONOTONIC. */
 typedef struct meter {
 	char *name;
-	const char *scope;	/* "wall" or "package" */
+	const char *scope;	/* "wall", "package" or METER_UNKNOWN */
 	int poll_ms;
 	bool reads_stdin;
 	bool is_manual;
-	bool awaits_number;	/* a manual one reads only while this is set, and then clears it */
+	bool awaits_number;	/* a manual one reads only while this is set, and a slow one need not change. Both then clear it */
+
+	/* A slow meter is one that averages or seldom updates. Each of its readings stands for many windows at once. */
+	double period_s;	/* the least time between two, or 0 if it is not slow */
+	double average_s;	/* how far back each reaches, or 0 for as far as the one before */
 
 	GArray *series;		/* of watts */
+	double heard_s;		/* when it last gave a reading, or 0 */
 	double changed_s;	/* when the reading last differed from the one before */
 	size_t dropped;		/* samples that made no sense */
 	double last_watts;
@@ -31,8 +39,11 @@ typedef struct meter {
 } Meter;
 
 [[nodiscard]]
-struct meter *meter_open(const char *which, GError **error);
-GPtrArray *meters_found(void);
+GPtrArray *meter_candidates(const char *which, const char *field, const char *wanted_scope, GError **error);
+[[nodiscard]]
+struct meter *meter_start_next(GPtrArray *candidates, GError **error);
+GPtrArray *meters_found(const char *wanted_scope);
+void meter_make_slow(struct meter *meter, double period_s);
 [[nodiscard]]
 bool meter_poll(struct meter *meter, GError **error);
 bool meter_is_coarse(const struct meter *meter);

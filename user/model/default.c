@@ -19,22 +19,40 @@ constexpr double BUSY_WATTS_PER_CPU = 4.0;
 constexpr double LOWEST_VOLTAGE = 0.7;
 
 /* Switching power goes with V^2 f. */
-static double share_of_top(double khz, double low_khz, double top_khz)
+static double switching_power(double khz, double low_khz, double top_khz)
 {
-	if (khz >= top_khz)
-		return 1;
-	double volts = LOWEST_VOLTAGE + (1 - LOWEST_VOLTAGE) * (khz - low_khz) / (top_khz - low_khz);
-	return volts * volts * khz / top_khz;
+	double volts = top_khz > low_khz ? LOWEST_VOLTAGE + (1 - LOWEST_VOLTAGE) * (khz - low_khz) / (top_khz - low_khz) : 1;
+
+	return volts * volts * khz;
 }
 
-/* @full_util_pct is under 100 where some CPUs are offline. */
-static struct model *straight_lines(double idle_watts, double max_watts, const GArray *grid_khz, double full_util_pct)
+/* Moves the nearest P-state onto the frequency that all CPUs sustain, since the model bends there. */
+static guint32 mark_sustained(GArray *grid_khz)
+{
+	guint32 *khz = (guint32 *)grid_khz->data;
+	double sustained_khz = cpus_sustained_khz();
+	guint i = 0;
+
+	if (!grid_khz->len)
+		return 0;
+	while (i + 1 < grid_khz->len && !(2 * sustained_khz <= khz[i] + khz[i + 1]))
+		i++;
+	khz[i] = sustained_khz > 0 ? sustained_khz : khz[i];
+	return khz[i];
+}
+
+/*
+ * Full load reaches @max_watts at the frequency that all CPUs sustain. Past that, a few CPUs draw
+ * more each, and the machine's power limit is the bound. @full_util_pct is under 100 where some are offline.
+ */
+static struct model *straight_lines(double idle_watts, double max_watts, GArray *grid_khz, double full_util_pct)
 {
 	g_autofree char *origin = g_strdup_printf("utilisation, from %g W idle to %g W", idle_watts,
 						  max_watts);
 	struct model *model = model_new("default", origin);
-	const guint32 unknown = 0, *khz = grid_khz->len ? (const guint32 *)grid_khz->data : &unknown;
+	const guint32 full_khz = mark_sustained(grid_khz), unknown = 0, *khz = grid_khz->len ? (const guint32 *)grid_khz->data : &unknown;
 	guint count = MAX(grid_khz->len, 1);
+	double full = switching_power(full_khz, khz[0], khz[count - 1]);
 
 	model_add_feature(model, "cpu_util_pct", 0, 100);
 	model_add_domain(model, "cpu", nullptr);
@@ -43,7 +61,7 @@ static struct model *straight_lines(double idle_watts, double max_watts, const G
 	component->bounds[1] = max_watts;
 	for (guint i = 0; i < count; i++) {
 		struct pstate *pstate = component_add_pstate(component, khz[i]);
-		double watts = (max_watts - idle_watts) * share_of_top(khz[i], khz[0], khz[count - 1]);
+		double watts = (max_watts - idle_watts) * (khz[i] ? switching_power(khz[i], khz[0], khz[count - 1]) / full : 1);
 
 		pstate->busy_watts = watts * 100 / full_util_pct;
 		region_add_plain_term(pstate_add_region(pstate, idle_watts), 0, watts / full_util_pct);
