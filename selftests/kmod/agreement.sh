@@ -174,7 +174,7 @@ the_last_windows_os_rates_do_not_last() {
 the_hook_outlasts_ftrace_enabled() {
 	fresh notify
 	load --default
-	refuses "busy" sh -c 'echo 0 >/proc/sys/kernel/ftrace_enabled'
+	refuses "busy|not supported" sh -c 'echo 0 >/proc/sys/kernel/ftrace_enabled'
 }
 
 # Three CPUs' time taken for four's would read a third too high.

@@ -33,7 +33,6 @@ it_calibrates() {
 	kwatt calibrate -o $MODEL $sweep >out 2>&1 || fail "$(tail out)"
 	grep -vE '^step' out
 	says "measuring $meter" cat out
-	[ ! -d /tmp/t/sh ] || cp /tmp/capping.trace.csv /tmp/t/sh/$machine.csv
 }
 
 another_workload_is_verified() {

@@ -57,6 +57,10 @@ static unsigned int smt_pct = 100;
 module_param(smt_pct, uint, 0444);
 MODULE_PARM_DESC(smt_pct, "What is left of a CPU's speed while its sibling is busy");
 
+static bool own_caches;
+module_param(own_caches, bool, 0444);
+MODULE_PARM_DESC(own_caches, "Each core type has its own of the power that busy CPUs share");
+
 struct cpumask rig_little;
 
 static DEFINE_PER_CPU(struct rig_cpu, cpus);
@@ -101,7 +105,7 @@ static u64 energy_pj_at(u64 ns)
 /* 2 W, each CPU's own, and 1.5 W times the root of the number of busy CPUs. */
 static void meter_until(u64 now_ns)
 {
-	u32 busy = 0;
+	u32 busy[2] = {};
 	int cpu;
 
 	if (now_ns > metered_ns) {
@@ -115,9 +119,10 @@ static void meter_until(u64 now_ns)
 		const struct rig_cpu *c = per_cpu_ptr(&cpus, cpu);
 
 		power_uw += c->idle_uw + (c->busy ? c->busy_uw : 0);
-		busy += c->busy;
+		busy[own_caches && c->little] += c->busy;
 	}
-	power_uw += 1500 * int_sqrt(busy * 10000UL * (100 - rig_steal_pct));
+	for (u32 i = 0; i < ARRAY_SIZE(busy); i++)
+		power_uw += 1500 * int_sqrt(busy[i] * 10000UL * (100 - rig_steal_pct));
 }
 
 /* Turbo falls in steps of 100 MHz, at first steeply, as more CPUs are busy. */

@@ -12,7 +12,7 @@ static const struct {
 	{ "laptop", "driver=hardware shared=0 khz=400000,2300000,4700000 turbo_khz=4700000,2300000 little=4-N smt_pct=62 pmu=intel cpuidle=1 sensors=laptop" },
 	{ "server", "driver=fast shared=0 turbo_khz=2600000,2200000 limit_us=100 pmu=intel sensors=server" },
 	{ "cloud", "driver=none read_delay_ns=2000 steal_pct=10 wake_steal_us=50" },
-	{ "board", "driver=notify little=0-1 pmu=arm sensors=board" },
+	{ "board", "driver=notify little=0-1 own_caches=1 pmu=arm sensors=board" },
 };
 
 static int apply(const char *name, const char *value)

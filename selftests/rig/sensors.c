@@ -2,10 +2,10 @@
 /* The sensors of real machines, under their drivers' names. Most of them are no meter for the machine. */
 
 #include <linux/hwmon.h>
+#include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/power_supply.h>
 #include <linux/powercap.h>
-#include <linux/workqueue.h>
 
 #include "rig.h"
 
@@ -93,33 +93,43 @@ static int add_chip(struct device *parent, const char *name, const struct hwmon_
 	return PTR_ERR_OR_ZERO(devm_hwmon_device_register_with_info(parent, name, NULL, chip, NULL));
 }
 
-/* It runs at the start and at the end of each stretch that the BMC averages over. The BMC shows whole watts. */
-static void update_bmc(struct work_struct *work)
+static void pause_ms(unsigned int ms)
 {
-	static u64 start_uj, start_ns;
-	u64 uj = rig_energy_uj(), ns = ktime_get_ns();
-	bool ends = start_ns;
+	ktime_t time = ms_to_ktime(ms);
 
-	if (ends)
-		WRITE_ONCE(bmc_uw, DIV_ROUND_CLOSEST_ULL((uj - start_uj) * 1000, ns - start_ns) * 1000000);
-	start_uj = uj;
-	start_ns = ends ? 0 : ns;
-	schedule_delayed_work(to_delayed_work(work), msecs_to_jiffies(ends ? bmc_ms[1] - bmc_ms[0] : bmc_ms[0]));
+	set_current_state(TASK_INTERRUPTIBLE);
+	if (!kthread_should_stop())
+		schedule_hrtimeout(&time, HRTIMER_MODE_REL);
+	__set_current_state(TASK_RUNNING);
 }
 
-static DECLARE_DELAYED_WORK(bmc_work, update_bmc);
-
-static void stop_bmc(void *unused)
+/* The BMC shows whole watts. */
+static int run_bmc(void *unused)
 {
-	cancel_delayed_work_sync(&bmc_work);
+	sched_set_fifo(current);
+	while (!kthread_should_stop()) {
+		u64 uj = rig_energy_uj(), ns = ktime_get_ns();
+
+		pause_ms(bmc_ms[0]);
+		WRITE_ONCE(bmc_uw, DIV64_U64_ROUND_CLOSEST((rig_energy_uj() - uj) * 1000, ktime_get_ns() - ns + 1) * 1000000);
+		pause_ms(bmc_ms[1] - bmc_ms[0]);
+	}
+	return 0;
+}
+
+static void stop_bmc(void *thread)
+{
+	kthread_stop(thread);
 }
 
 int rig_add_server_sensors(struct device *parent)
 {
+	struct task_struct *thread;
+
 	bmc_uw = roundup(rig_power_uw(), 1000000);
-	schedule_delayed_work(&bmc_work, 0);
-	return devm_add_action_or_reset(parent, stop_bmc, NULL) ?: add_chip(parent, "zenergy", &core) ?:
-	       add_chip(parent, "power_meter", &bmc);
+	thread = kthread_run(run_bmc, NULL, "rig_bmc");
+	return PTR_ERR_OR_ZERO(thread) ?: devm_add_action_or_reset(parent, stop_bmc, thread) ?:
+	       add_chip(parent, "zenergy", &core) ?: add_chip(parent, "power_meter", &bmc);
 }
 
 int rig_add_board_sensors(struct device *parent)
