@@ -56,6 +56,11 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.node }} runs an uncalibrated model, so its cluster has no error band"
+      - alert: KwattVerifyFailed
+        expr: kwatt_verify_passed{job="kwatt"} == 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The model of {{ $labels.node }} failed its last check beside a meter"
       - alert: KwattOutOfRange
         expr: kwatt_out_of_range_ratio{job="kwatt"} > 0.25
         for: 1h

@@ -10,7 +10,7 @@ static const struct command *const commands[] = {
 	&status_command, &watch_command, &top_command, &run_command, &metrics_command, &cap_command,
 	&calibrate_command, &verify_command, &doctor_command, &counters_command, &load_command,
 	&unload_command, &restore_command, &dump_command, &record_command, &import_command, &train_command,
-	&predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, nullptr
+	&show_command, &predict_command, &evaluate_command, &compare_command, &select_command, &cluster_command, nullptr
 };
 
 static void print_usage(FILE *out)

@@ -54,3 +54,25 @@ bool saved_read_cap(struct cap_request *cap, GError **error)
 	return (cap->watts > 0 && cap->watts <= KWATT_MAX_UW / 1e6 && !(cap->guard_pct < 0 || cap->guard_pct > 100) &&
 		cap->window_s > 0 && cap->window_s < G_MAXINT16) || fail(error, SAVED_CAP ": a number is out of range");
 }
+
+bool saved_write_check(guint32 model_hash, const struct check *check, GError **error)
+{
+	g_autofree char *text = json_to_text(json_pack("{s:I s:o s:o s:o s:b}", "model_hash", (json_int_t)model_hash,
+						       "error_pct", json_figure(check->error_pct), "bias_pct", json_figure(check->bias_pct),
+						       "time_s", json_number(rint(check->time_s)), "passed", check->passed));
+
+	return make_directory(error) && output_replace(SAVED_CHECK, text, error);
+}
+
+/* The last one, if it was of this model. */
+struct check saved_read_check(guint32 model_hash)
+{
+	json_auto_t *json = json_load_file(SAVED_CHECK, 0, nullptr);
+	struct check check;
+	json_int_t hash;
+
+	if (json_unpack(json, "{s:I s:F s:F s:F s:b}", "model_hash", &hash, "error_pct", &check.error_pct, "bias_pct", &check.bias_pct,
+			"time_s", &check.time_s, "passed", &check.passed) || hash != model_hash)
+		return (struct check){ NAN, NAN, NAN, false };
+	return check;
+}

@@ -52,7 +52,7 @@ static inline u32 kwatt_count(const struct kwatt_tables *m, enum kwatt_table tab
 /* An error that was measured on other hardware says nothing about this. */
 static inline bool kwatt_is_calibrated(const struct kwatt_image *image)
 {
-	return image->error_ppm != KWATT_UNCALIBRATED && !(image->flags & KWATT_OTHER_HARDWARE);
+	return image->error_ppm != KWATT_UNCALIBRATED && !(image->flags & (KWATT_OTHER_HARDWARE | KWATT_GUESSED));
 }
 
 /* The offset of @table in an image; for KWATT_NR_TABLES, where the last one ends. */
@@ -261,7 +261,7 @@ static inline const char *kwatt_check_header(const struct kwatt_image *image, si
 	if (bytes < sizeof(*image))
 		return "the image is truncated";
 	if (image->magic != KWATT_IMAGE_MAGIC ||
-	    (image->flags & ~(KWATT_HAS_PROVENANCE | KWATT_OTHER_HARDWARE)))
+	    (image->flags & ~(KWATT_HAS_PROVENANCE | KWATT_OTHER_HARDWARE | KWATT_GUESSED)))
 		return "the image is of another format or version";
 	stated_bytes = kwatt_table_offset(image, KWATT_NR_TABLES) +
 		       (image->flags & KWATT_HAS_PROVENANCE ? sizeof(struct kwatt_provenance) : 0);

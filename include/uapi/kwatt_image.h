@@ -62,6 +62,7 @@ enum kwatt_table {
 
 #define KWATT_HAS_PROVENANCE	1U	/* that struct follows the last table */
 #define KWATT_OTHER_HARDWARE	2U	/* it was loaded by force on another machine */
+#define KWATT_GUESSED		4U	/* it is uncalibrated, and @error_ppm is how far off it is likely to be */
 
 struct kwatt_image {
 	__u32 magic;

@@ -94,6 +94,9 @@ enum kwatt_attribute {
 	KWATT_A_TIMED,			/* flag: a recording that also wants the next two */
 	KWATT_A_SAMPLING_PPM,		/* u32: the most of a CPU that sampling took on the tick */
 	KWATT_A_WORK_NS,		/* u64: what ending the window took */
+	KWATT_A_MODEL_HASH,		/* u32: the same for the same image */
+	KWATT_A_BAND_PPM,		/* u32: in place of ERROR_PPM, for a guessed model */
+	KWATT_A_LATELY_OUT_OF_RANGE_PPM,	/* u32: as OUT_OF_RANGE_PPM, of hwmon's last mean */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

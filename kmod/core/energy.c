@@ -22,6 +22,7 @@ static struct {
 
 static struct {
 	u64 ns;
+	u64 out_of_range_ns;
 	u64 uj[KWATT_MAX_CHANNELS];
 } since_snapshot;
 
@@ -59,6 +60,7 @@ static void take_snapshot(const struct kwatt_model *model)
 	for (u32 i = 0; i < kwatt_count(m, KWATT_COMPONENTS); i++)
 		snapshot_channel(1 + i, m->components[i].min_uw, m->components[i].max_uw);
 	kwatt_energy.coarse.out_of_range_ppm = coarse_ppm(since_load.out_of_range_ns, since_load.ns);
+	WRITE_ONCE(kwatt_energy.lately_out_of_range_ppm, coarse_ppm(since_snapshot.out_of_range_ns, since_snapshot.ns));
 	kwatt_energy.coarse.isolated_ppm = coarse_ppm(since_load.isolated_uj, since_load.uj);
 	memset(&since_snapshot, 0, sizeof(since_snapshot));
 	kwatt_energy.has_coarse = true;
@@ -99,6 +101,7 @@ void kwatt_energy_book(const struct kwatt_config *config, const struct kwatt_est
 	}
 	kwatt_energy.window_uw = estimate->total_uw;
 	since_snapshot.ns += length_ns;
+	since_snapshot.out_of_range_ns += kwatt_ppm_of(length_ns, estimate->out_of_range_ppm);
 	since_load.ns += length_ns;
 	since_load.out_of_range_ns += kwatt_ppm_of(length_ns, estimate->out_of_range_ppm);
 	since_load.uj += kwatt_to_uj(estimate->total_uw, length_ns);
@@ -112,6 +115,7 @@ void kwatt_energy_skip(void)
 {
 	memset(&since_snapshot, 0, sizeof(since_snapshot));
 	kwatt_energy.has_coarse = false;
+	WRITE_ONCE(kwatt_energy.lately_out_of_range_ppm, 0);
 }
 
 void kwatt_energy_new_model(void)

@@ -12,11 +12,12 @@ struct kwatt_coarse {
 	u32 isolated_ppm;	/* of the energy since then */
 };
 
-/* What the windows have booked. The meter's lock guards it, but @uj and @interval_ms may be read without. */
+/* What the windows have booked. The meter's lock guards it, but the first three may be read without. */
 struct kwatt_energy {
 	u64 uj[KWATT_MAX_CHANNELS];
-	u64 window_uw;		/* the last one's */
 	u32 interval_ms;
+	u32 lately_out_of_range_ppm;	/* of the time of the coarse view's mean */
+	u64 window_uw;		/* the last one's */
 	bool has_coarse;
 	struct kwatt_coarse coarse;
 };

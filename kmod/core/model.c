@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The memory that holds an uploaded image. */
 
+#include <linux/jhash.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
 
@@ -32,6 +33,7 @@ int kwatt_model_validate(struct kwatt_model *model, struct kwatt_reason *why)
 	if (reason)
 		return kwatt_refuse(why, -EINVAL, "%s", reason);
 
+	model->hash = jhash(model->image, model->bytes, 0);
 	for (u32 i = 0; i < kwatt_count(&model->tables, KWATT_FEATURES); i++)
 		model->same_as[i] = first_alike(model->tables.features, i);
 	kwatt_find_idle_power(&model->tables, &model->scratch);

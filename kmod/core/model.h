@@ -13,6 +13,7 @@ struct kwatt_model {
 	u64 min_uw;
 	u64 max_uw;
 	u32 bytes;
+	u32 hash;
 	/* For each feature, the first that has the same present value: a history has its feature's. */
 	u8 same_as[KWATT_MAX_FEATURES];
 	u8 image[] __aligned(8);

@@ -30,15 +30,19 @@ static int put_reading(struct sk_buff *skb, const struct kwatt_meter *meter)
 	       nla_put_u32(skb, KWATT_A_ISOLATED_PPM, kwatt_energy.coarse.isolated_ppm);
 }
 
-static int put_model(struct sk_buff *skb, const struct kwatt_tables *m)
+static int put_model(struct sk_buff *skb, const struct kwatt_model *model)
 {
+	const struct kwatt_tables *m = &model->tables;
 	const struct kwatt_image *image = m->image;
 
 	if ((image->flags & KWATT_OTHER_HARDWARE) && nla_put_flag(skb, KWATT_A_OTHER_HARDWARE))
 		return -EMSGSIZE;
 	if (kwatt_is_calibrated(image) && nla_put_u32(skb, KWATT_A_ERROR_PPM, image->error_ppm))
 		return -EMSGSIZE;
-	return nla_put_string(skb, KWATT_A_MODEL_NAME, image->name) ?:
+	if ((image->flags & KWATT_GUESSED) && nla_put_u32(skb, KWATT_A_BAND_PPM, image->error_ppm))
+		return -EMSGSIZE;
+	return nla_put_u32(skb, KWATT_A_MODEL_HASH, model->hash) ?:
+	       nla_put_string(skb, KWATT_A_MODEL_NAME, image->name) ?:
 	       nla_put_string(skb, KWATT_A_MODEL_ORIGIN, image->origin) ?:
 	       nla_put_string(skb, KWATT_A_MODEL_HARDWARE, m->provenance->hardware) ?:
 	       nla_put_string(skb, KWATT_A_METER_SCOPE, m->provenance->meter_scope);
@@ -71,7 +75,7 @@ static int put_sampling(struct sk_buff *skb, const struct kwatt_meter *meter)
 int kwatt_report_status(struct sk_buff *skb, const struct kwatt_meter *meter)
 {
 	if (nla_put_u32(skb, KWATT_A_GENERATION, meter->generation) ||
-	    (meter->model && put_model(skb, &meter->model->tables)) ||
+	    (meter->model && put_model(skb, meter->model)) ||
 	    (meter->config && put_sampling(skb, meter)))
 		return -EMSGSIZE;
 	if (meter->no_data)
@@ -85,6 +89,7 @@ int kwatt_report_cap(struct sk_buff *skb, const struct kwatt_cap_status *cap)
 	       kwatt_put_u64(skb, KWATT_A_CAP_UW, cap->settings.uw) ?:
 	       nla_put_u32(skb, KWATT_A_GUARD_PPM, cap->guard_ppm) ?:
 	       nla_put_u32(skb, KWATT_A_CAP_WINDOW_MS, cap->settings.window_ms) ?:
+	       nla_put_u32(skb, KWATT_A_LATELY_OUT_OF_RANGE_PPM, READ_ONCE(kwatt_energy.lately_out_of_range_ppm)) ?:
 	       nla_put_u32(skb, KWATT_A_LIMIT_KHZ, cap->limit_khz) ?:
 	       nla_put_u32(skb, KWATT_A_IDLE_PPM, roundup(cap->idle_ppm, 10000)) ?:
 	       kwatt_put_u64(skb, KWATT_A_THROTTLED_MS, cap->throttled_ns / NSEC_PER_MSEC) ?:

@@ -4,6 +4,9 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+NAMES='a15-cbench a15-powmon cluster-upm opteron-6140 xeon-e5-2640 xeon-kepler xeon-x5650'
+ERRORS=$(mktemp)
+
 # Takes the protocol, seen or unseen.
 fold_of_each_row() {
 	perl -MCompress::Zlib=crc32,adler32 -e '
@@ -39,14 +42,26 @@ held_out_error_pct() {
 the_readmes_error_holds() {
 	[ "$1" = seen ] && phrase='mean error' || phrase='on new ones'
 	quoted=$(grep -oE "[0-9.]+% $phrase" "$top/README.md" | cut -d% -f1)
-	for name in a15-cbench a15-powmon cluster-upm opteron-6140 xeon-e5-2640 xeon-kepler xeon-x5650; do
-		need_trace $name.csv
-		echo "$name $(held_out_error_pct "$1")" | tee -a errors
+	for name in $NAMES; do
+		need_trace "$name.csv"
+		echo "$name $(held_out_error_pct "$1")" | tee -a "$ERRORS.$1"
 	done
-	mean=$(awk '{ sum += log($2) } END { print exp(sum / NR) }' errors)
-	holds "the mean" "$mean < $quoted + 0.05"
+	mean=$(awk '{ sum += log($2) } END { print exp(sum / NR) }' "$ERRORS.$1")
+	holds "the mean" "$mean < $quoted + 0.05 && $mean >= $quoted - 0.05"
+}
+
+the_printed_error_is_near_the_true_one() {
+	for name in $NAMES; do
+		need_trace "$name.csv"
+		train "$trace" -o printed.json
+		ratio=$(calc "$(jq .held_out_error_pct.unseen printed.json) / $(awk -v name="$name" '$1 == name { print $2 }' "$ERRORS.unseen")")
+		echo "$name $ratio"
+		holds "$name" "$ratio < 1.3 && $ratio > 1 / 1.3"
+	done
 }
 
 run_test the_readmes_error_holds seen
 run_test the_readmes_error_holds unseen
+run_test the_printed_error_is_near_the_true_one
+rm -f "$ERRORS"*
 finish

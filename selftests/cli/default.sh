@@ -27,7 +27,7 @@ wild_inputs_stay_in_bounds_and_are_flagged() {
 	train trace.csv -o model.json --no-validate
 	{
 		head -n 1 trace.csv
-		echo 0,w,1,0,0,0,0,0,0
+		echo 0,w,1,-1e9,0,0,0,0,0
 		for column in 4 5 6 7 8 9; do
 			sed -n 9p trace.csv | awk -F, -v OFS=, -v c=$column '{ $1 = c; $c = 1000 * 2e9; print }'
 		done

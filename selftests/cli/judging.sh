@@ -47,24 +47,46 @@ compare_ranks_methods_against_feature_sets() {
 the_report_stands_alone_and_text_stays_text() {
 	bent_trace 600 | sed '1s/instructions/<b>`touch pwned`'"'"'x/; s/,w1,/,<script>\x1b[2J,/' >trace.csv
 	train trace.csv -o model.json --method cwspm --name '<i>&'
-	for command in "evaluate model.json" "compare -m gpm,cwspm"; do
+	for command in "evaluate model.json trace.csv" "compare -m gpm,cwspm trace.csv" "show model.json"; do
 		# shellcheck disable=SC2086
-		kwatt $command trace.csv --report page.html >out
-		equal "plots" "$(grep -c '<svg' page.html)" 6
+		kwatt $command --report page.html >out
+		holds "plots" "$(grep -c '<svg' page.html) >= 2"
 		! grep -E '<(script|b>|i>|link|img)|src=|href="http' page.html || fail "markup got through"
 		! grep -q $'\x1b' out page.html || fail "an escape code got through"
 	done
 	[ ! -e pwned ]
+	train trace.csv -o model.json --no-validate
+	kwatt evaluate model.json trace.csv --report page.html >out
+	! grep -i cluster page.html || fail "the report shows clusters, and the model has none"
 	refuses "would be overwritten" kwatt evaluate model.json trace.csv --report trace.csv
 }
 
 progress_shows_only_on_a_terminal() {
-	"$top/selftests/reference/make-data" 20 1 >trace.csv
+	"$top/selftests/reference/make-data" 200 1 >trace.csv
 	slowly="{ sleep 1; cat trace.csv; } | kwatt train - -o model.json"
 	says "reading rows" script -qec "$slowly" /dev/null
 	equal "standard error" "$(sh -c "$slowly" 2>&1 >/dev/null)" ""
 }
 
+evaluate_says_when_it_is_given_the_training_rows() {
+	bent_trace 1200 >all.csv
+	head -n 601 all.csv >trace.csv
+	sed 2,601d all.csv >later.csv
+	train trace.csv -o model.json --no-validate
+	says "About 100% of them are its own training rows" kwatt evaluate model.json trace.csv
+	near "of both" "$(kwatt evaluate model.json all.csv --json | jq .training_rows_pct)" 50 30
+	equal "of later rows" "$(kwatt evaluate model.json later.csv --json | jq .training_rows_pct)" 0
+}
+
+compare_shows_the_spread_over_folds() {
+	bent_trace 600 | awk -F, -v OFS=, '$2 == "w3" { $4 *= 1.25 } 1' >trace.csv
+	kwatt compare trace.csv -m layered --features all --json | jq '.results[0]' >out.json
+	near "the worst fold" "$(jq .worst_fold_pct out.json)" 20 10
+	holds "the best" "$(jq .best_fold_pct out.json) < $(jq .mape_pct out.json)"
+}
+
+run_test evaluate_says_when_it_is_given_the_training_rows
+run_test compare_shows_the_spread_over_folds
 run_test metrics_are_those_worked_out_by_hand
 run_test compare_holds_out_whole_groups workload
 run_test compare_holds_out_whole_groups run

@@ -66,7 +66,7 @@ awkward_data_gives_a_sound_model() {
 		print f * 1e6, f * (10 + x + y), 7, x, 2 * x, y, x + y' >trace.csv
 	generate 50 watts,x 'print 5, 1' >flat.csv
 	for trace in trace.csv flat.csv; do
-		train $trace -o model.json --method "$1" --clusters 40
+		train $trace -o model.json --method "$1" --clusters 40 --force
 		! grep -qiE 'nan|null|inf' model.json train.out || fail "$(cat train.out)"
 		holds "error on $trace" "$(error_pct model.json $trace) < 5"
 	done

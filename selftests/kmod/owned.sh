@@ -54,7 +54,7 @@ a_cap_holds() {
 	kwatt cap off >/dev/null
 	echo "$watts W under a cap of $cap W, with a guard band of $guard_pct%; $((after - before)) limits set"
 	holds "power" "$watts <= 1.02 * $cap && $watts >= (0.92 - $guard_pct / 100) * $cap"
-	[ "$machine" != server ] || holds "the limits set on each CPU in a second" "($after - $before) / 2.5 / ($LAST + 1) <= 16"
+	[ "$machine" != server ] || holds "the limits set in a second" "($after - $before) / 2.5 <= 260"
 }
 
 the_self_test_passes_and_leaves_all_as_it_was() {

@@ -144,7 +144,7 @@ static bool train_and_load(GError **error)
 	g_autoptr(Dataset) dataset = trace ? fitting_dataset(trace, "useful", error) : nullptr;
 
 	job.event_options = counting_events;
-	job.rival = method_find("pooled", nullptr);
+	job.chose_loads = true;
 	fitting.method = method_find(nullptr, nullptr);
 	g_autoptr(Model) model = dataset ? training_run(dataset, &job, error) : nullptr;
 	if (!model)

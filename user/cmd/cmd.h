@@ -25,7 +25,7 @@ struct command {
 extern const struct command calibrate_command, cap_command, cluster_command, compare_command,
 	counters_command, doctor_command, dump_command, evaluate_command, import_command, load_command,
 	metrics_command, predict_command, record_command, restore_command, run_command, select_command,
-	status_command, top_command, train_command, unload_command, verify_command, watch_command;
+	show_command, status_command, top_command, train_command, unload_command, verify_command, watch_command;
 
 extern gboolean cmd_wants_json;
 /* The exit status, if a command has another than 0 or 1 to give. */

@@ -107,11 +107,13 @@ static bool show(struct comparison *c, GError **error)
 	g_array_sort(c->trials, by_error);
 	for (guint i = 0; i < c->trials->len; i++) {
 		const struct trial *trial = item(c->trials, trial, i);
+		json_t *row = table_add_metrics(json_pack("{s:s s:s}", "method", trial->method, "features", trial->features), &trial->metrics);
+		double spread[2];
 
 		curves[i] = trial->curve;
-		json_array_append_new(table, table_add_metrics(json_pack("{s:s s:s}", "method", trial->method,
-									 "features", trial->features),
-							       &trial->metrics));
+		outcomes_fold_spread_pct(trial->curve.outcomes, spread);
+		json_object_update_new(row, json_pack("{s:o s:o}", "best_fold_pct", json_figure(spread[0]), "worst_fold_pct", json_figure(spread[1])));
+		json_array_append_new(table, row);
 	}
 	return judging_show(json_pack("{s:s s:s s:o}", "split", split_names[c->split], "held_out", c->held_out,
 				      "results", table),

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
-#include "cmd/cmd.h"
-#include "kernel/control.h"
-#include "kernel/events.h"
-#include "model/model.h"
+#include "cmd/loading.h"
 
 static char *output_path;
 
@@ -14,16 +11,9 @@ static const GOptionEntry options[] = {
 
 static bool run(char **, int, GError **error)
 {
-	g_autoptr(Link) link = link_open(error);
-	struct kwatt_tables tables;
-	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, error) : nullptr;
-	g_autoptr(Model) model = image ? model_from_image(&tables) : nullptr;
+	g_autoptr(Model) model = loading_read_back(error);
 
-	if (!model)
-		return false;
-	for (guint i = 0; i < model->features->len; i++)
-		item(model->features, feature, i)->event = event_spec(&tables.features[i].event);
-	return model_write(model, output_path ?: "-", error);
+	return model && model_write(model, output_path ?: "-", error);
 }
 
 const struct command dump_command = {

@@ -4,6 +4,10 @@
 
 #include "cmd/judging.h"
 #include "cmd/reading.h"
+#include "fit/sketch.h"
+
+/* A few windows may be alike by chance. */
+constexpr double NOTED_SHARE = 0.1;
 
 static void add_slices(json_t *result, struct page *page)
 {
@@ -28,12 +32,15 @@ static bool show(const struct model *model, const struct trace *trace, struct dy
 	g_autofree char *file = g_filename_display_basename(trace_file_of(trace, 0)->path);
 	g_autofree char *title = g_strdup_printf("%s%s on %s", model->name, uncalibrated ? " (uncalibrated)" : "",
 						 file);
-	g_autofree char *summary = g_strdup_printf("%s: %u of %zu windows have an estimate and a reading.", title,
-						   outcomes->len, trace->nr_windows);
+	double trained_share = sketch_trained_share(model, trace);
+	g_autofree char *caution = trained_share < NOTED_SHARE ? g_strdup("") :
+		g_strdup_printf(" About %.0f%% of them are its own training rows, so the error on new ones will be higher.", 100 * trained_share);
+	g_autofree char *summary = g_strdup_printf("%s: %u of %zu windows have an estimate and a reading.%s", title,
+						   outcomes->len, trace->nr_windows, caution);
 	struct metrics metrics = metrics_of(outcomes, trace, range);
 	json_t *overall = table_add_metrics(json_object(), &metrics);
-	json_t *result = json_pack("{s:s s:b s:o}", "model", model->name, "uncalibrated", uncalibrated,
-				   "overall", overall);
+	json_t *result = json_pack("{s:s s:b s:o s:o}", "model", model->name, "uncalibrated", uncalibrated,
+				   "training_rows_pct", json_figure(100 * trained_share), "overall", overall);
 	struct curve curve = { model->name, outcomes };
 	struct page page = { title, summary, json_pack("[[O]]", overall), trace, range, &curve, 1, model };
 

@@ -7,6 +7,7 @@
 #include "kernel/control.h"
 #include "kernel/events.h"
 #include "kernel/hardware.h"
+#include "report/model.h"
 #include "report/table.h"
 #include "trace/history.h"
 
@@ -58,6 +59,19 @@ bool loading_check_hardware(struct model *model, bool force, GError **error)
 		    model->hardware, here);
 }
 
+/* The running model. */
+struct model *loading_read_back(GError **error)
+{
+	g_autoptr(Link) link = link_open(error);
+	struct kwatt_tables tables;
+	g_autoptr(GBytes) image = link ? control_read_back(link, &tables, error) : nullptr;
+	struct model *model = image ? model_from_image(&tables) : nullptr;
+
+	for (guint i = 0; model && i < model->features->len; i++)
+		item(model->features, feature, i)->event = event_spec(&tables.features[i].event);
+	return model;
+}
+
 bool loading_run(struct model *model, GError **error)
 {
 	g_autoptr(GBytes) image = make_image(model, error);
@@ -69,6 +83,7 @@ bool loading_run(struct model *model, GError **error)
 		printf("loaded %s (uncalibrated%s)\n", printable(model->name),
 		       model->other_hardware ? ": it was made on other hardware" : "");
 	else
-		printf("loaded %s (held-out error %.2f%%)\n", printable(model->name), model_error_pct(model));
+		printf("loaded %s (held-out error %.2f%%%s)\n", printable(model->name), model_error_pct(model),
+		       model->hardware ? "" : "; " NOT_FROM_HERE);
 	return true;
 }

@@ -10,6 +10,8 @@ bool loading_name_events(struct model *model, char **event_options, bool strict,
 [[nodiscard]]
 bool loading_check_hardware(struct model *model, bool force, GError **error);
 [[nodiscard]]
+struct model *loading_read_back(GError **error);
+[[nodiscard]]
 bool loading_run(struct model *model, GError **error);
 
 #endif /* KWATT_LOADING_H */

@@ -6,12 +6,14 @@
 #include <jansson.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cmd/memory.h"
 
 /* By default each thread gets a heap, and each heap reserves 64 MiB of address space. */
 constexpr int MOST_HEAPS = 4;
+constexpr rlim_t ROOM_FOR_HEAPS_BYTES = 1 << 30;
 
 /* No output is lost by ending here, as files are replaced atomically. */
 static void end_if_out_of_memory(int)
@@ -33,7 +35,10 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
 /* When malloc() fails, GLib logs a fatal error, and BLIS aborts. */
 void memory_init(void)
 {
-	mallopt(M_ARENA_MAX, MOST_HEAPS);
+	struct rlimit space;
+
+	/* A thread that finds no room for its heap maps a page at a time, until GLib has none left to report that in. */
+	mallopt(M_ARENA_MAX, !getrlimit(RLIMIT_AS, &space) && space.rlim_cur < ROOM_FOR_HEAPS_BYTES ? 1 : MOST_HEAPS);
 	json_set_alloc_funcs(g_malloc, g_free);
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, on_glib_error,
 			  nullptr);

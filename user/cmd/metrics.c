@@ -6,6 +6,7 @@
 #include "kernel/accounts.h"
 #include "output.h"
 #include "report/cap.h"
+#include "saved.h"
 
 static char *output_path;
 static gboolean skip_cgroups;
@@ -53,13 +54,21 @@ static void metric(GString *text, const char *name, double value, const char *he
 
 static void add_model(GString *text, const struct status *s)
 {
+	struct check check = saved_read_check(s->model_hash);
+	bool known_hardware = s->hardware[0] && !s->other_hardware;
+
 	metric(text, "up", !s->no_data[0], "Whether there is a reading.");
 	if (!s->name[0])
 		return;
 	declare(text, "model_info", "The running model.");
 	sample(text, "model_info", (const char *[]){ "name", s->name, "origin", s->origin, "hardware", s->hardware,
 						     "meter_scope", s->meter_scope, nullptr }, 1);
-	metric(text, "model_calibrated", !isnan(s->error_pct), "Whether the model's error was measured on this hardware.");
+	metric(text, "model_calibrated", !isnan(s->error_pct) && (known_hardware || check.passed), "Whether the model's error was measured on this hardware.");
+	metric(text, "model_known_hardware", known_hardware, "0 if the model is not known to be from this machine.");
+	metric(text, "model_band_ratio", s->band_pct / 100, "How far off a guessed model is likely to be.");
+	metric(text, "verify_error_ratio", check.error_pct / 100, "The model's mean error in the last kwatt verify.");
+	metric(text, "verify_passed", isnan(check.error_pct) ? NAN : check.passed, "Whether it passed that.");
+	metric(text, "verify_time_seconds", check.time_s, "When that was.");
 	metric(text, "model_error_ratio", s->error_pct / 100, "The model's mean error on held-out workloads.");
 	metric(text, "out_of_range_ratio", s->out_of_range_pct / 100, "Share of the time since the load with an input outside the trained range.");
 	metric(text, "uncovered_cpus", s->uncovered_cpus, "Online CPUs whose work the model does not count.");

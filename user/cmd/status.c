@@ -5,6 +5,8 @@
 #include "cmd/cmd.h"
 #include "json.h"
 #include "report/cap.h"
+#include "report/model.h"
+#include "saved.h"
 
 static const GOptionEntry options[] = {
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
@@ -14,6 +16,13 @@ static const GOptionEntry options[] = {
 static const char *or_null(const char *text)
 {
 	return text[0] ? text : nullptr;
+}
+
+static json_t *check_json(struct check check)
+{
+	return isnan(check.error_pct) ? json_null() :
+	       json_pack("{s:o s:o s:o s:b}", "error_pct", json_figure(check.error_pct), "bias_pct", json_figure(check.bias_pct),
+			 "time_s", json_number(check.time_s), "passed", check.passed);
 }
 
 static void print_json(const struct status *s)
@@ -26,11 +35,13 @@ static void print_json(const struct status *s)
 							    "watts", json_number(c->watts),
 							    "joules", json_number(c->joules)));
 	if (s->name[0])
-		model = json_pack("{s:s s:s s:b s:o s:s? s:b s:s?}", "name", s->name, "origin", s->origin,
+		model = json_pack("{s:s s:s s:b s:o s:s? s:b s:s? s:o s:b s:o}", "name", s->name, "origin", s->origin,
 				  "uncalibrated", isnan(s->error_pct),
 				  "held_out_error_pct", json_number(s->error_pct),
 				  "hardware", or_null(s->hardware), "other_hardware", s->other_hardware,
-				  "meter_scope", or_null(s->meter_scope));
+				  "meter_scope", or_null(s->meter_scope), "band_pct", json_number(s->band_pct),
+				  "known_hardware", s->hardware[0] && !s->other_hardware,
+				  "verified", check_json(saved_read_check(s->model_hash)));
 	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s? s:o}",
 				      "watts", json_number(s->total.watts),
 				      "joules", json_number(s->total.joules),
@@ -60,23 +71,46 @@ static void print_reading(const struct status *s)
 		       s->isolated_pct, s->isolated_cpus, s->isolated_cpus == 1 ? "" : "s");
 }
 
+/* The text lasts until the next call. */
+static const char *ago(double time_s)
+{
+	static char text[32];
+	double s = fmax(g_get_real_time() / 1e6 - time_s, 0);
+
+	snprintf(text, sizeof(text), "%.0f %s ago", s / (s < 120 ? 1 : s < 7200 ? 60 : s < 172800 ? 3600 : 86400),
+		 s < 120 ? "s" : s < 7200 ? "min" : s < 172800 ? "h" : "days");
+	return text;
+}
+
+static void print_model(const struct status *s)
+{
+	struct check check = saved_read_check(s->model_hash);
+
+	printf("model:        %s (%s)\n", s->name, s->origin);
+	if (s->hardware[0])
+		printf("made on:      %s%s\n", s->hardware, s->other_hardware ? ", which is OTHER HARDWARE than this" : "");
+	else if (!isnan(s->error_pct))
+		puts("made on:      " NOT_FROM_HERE);
+	if (s->meter_scope[0])
+		printf("covers:       %s power\n", s->meter_scope);
+	if (!isnan(s->error_pct))
+		printf("error:        %.2f%% on held-out data\n", s->error_pct);
+	else if (!isnan(s->band_pct))
+		printf("error:        uncalibrated, and likely within %.0f%%\n", s->band_pct);
+	else
+		puts("error:        uncalibrated");
+	if (!isnan(check.error_pct))
+		printf("verified:     %.2f%% beside a meter, %s%s\n", check.error_pct, ago(check.time_s), check.passed ? "" : "; it FAILED");
+}
+
 static void print_text(const struct status *s)
 {
 	if (s->no_data[0])
 		printf("power:        no data: %s\n", s->no_data);
 	else
 		print_reading(s);
-	if (s->name[0]) {
-		printf("model:        %s (%s)\n", s->name, s->origin);
-		if (s->hardware[0])
-			printf("made on:      %s%s\n", s->hardware, s->other_hardware ? ", which is OTHER HARDWARE than this" : "");
-		if (s->meter_scope[0])
-			printf("covers:       %s power\n", s->meter_scope);
-		if (isnan(s->error_pct))
-			puts("error:        uncalibrated");
-		else
-			printf("error:        %.2f%% on held-out data\n", s->error_pct);
-	}
+	if (s->name[0])
+		print_model(s);
 	if (s->cap.state != KWATT_CAP_OFF)
 		cap_print(&s->cap);
 	if (s->window_ms)

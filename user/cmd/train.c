@@ -16,6 +16,7 @@ static const GOptionEntry options[] = {
 	{ "cpus", 0, 0, G_OPTION_ARG_STRING_ARRAY, &job.domain_cpus, "The CPUs of a core type", "COMPONENT=LIST" },
 	{ "no-validate", 0, 0, G_OPTION_ARG_NONE, &job.skip_validation, "Measure no held-out error; the model counts as uncalibrated", nullptr },
 	{ "force", 0, 0, G_OPTION_ARG_NONE, &job.accept_idle, "Train even on a machine that was idle throughout", nullptr },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print JSON, for scripts", nullptr },
 	{}
 };
 

@@ -5,9 +5,15 @@
 
 #include "cmd/loading.h"
 #include "cmd/training.h"
+#include "fit/sketch.h"
 #include "kernel/hardware.h"
 #include "output.h"
-#include "report/table.h"
+#include "report/model.h"
+
+/* With fewer, folds of a window or two say more of luck than of the model. */
+constexpr size_t FEWEST_JUDGED_WINDOWS = 16;
+constexpr int ENOUGH_WINDOWS = 200;
+constexpr int POOR_ERROR_PCT = 10;
 
 /* The label's values in the trace, joined, or NULL if it has none. */
 static char *label_values(const struct trace *trace, enum label label)
@@ -80,49 +86,29 @@ static bool measure_error(const struct dataset *dataset, enum split split, doubl
 	return outcomes;
 }
 
-static bool choose_method(const struct dataset *dataset, const struct method *rival, GError **error)
-{
-	const struct method *first = fitting.method;
-	double first_pct, rival_pct;
-
-	if (!measure_error(dataset, SPLIT_UNSEEN, &first_pct, error))
-		return false;
-	fitting.method = rival;
-	if (!measure_error(dataset, SPLIT_UNSEEN, &rival_pct, error))
-		return false;
-	fitting.method = rival_pct < first_pct ? rival : first;
-	fitting.draft = false;
-	return true;
-}
-
 static void print_summary(FILE *out, const struct model *model, const struct dataset *dataset)
 {
-	g_autoptr(GString) text = g_string_new(nullptr);
-	guint nr_pstates = 0, nr_regions = 0, nr_layers = 0;
+	json_t *json = model_summary_json(model);
 
-	for_each_item(component, component, model->components) {
-		nr_layers += component->layers->len;
-		nr_pstates = MAX(nr_pstates, component->pstates->len);
-		for_each_item(pstate, pstate, component->pstates)
-			nr_regions += pstate->regions->len;
-	}
-	g_string_printf(text, "model:     %s\nshape:     %u P-state%s, %u region%s",
-			model->origin, nr_pstates, nr_pstates == 1 ? "" : "s", nr_regions,
-			nr_regions == 1 ? "" : "s");
-	if (nr_layers)
-		g_string_append_printf(text, ", %u layers", nr_layers);
-	g_string_append(text, "\nfeatures: ");
-	for (guint f = 0; f < model->features->len; f++) {
-		int present = model_present_feature(model, f);
+	json_object_update_new(json, json_pack("{s:I s:s}", "windows", (json_int_t)dataset->all.count,
+					       "held_out", split_unit(dataset, SPLIT_UNSEEN)));
+	g_autofree char *for_scripts = json_to_text(json), *text = model_summary_text(model, split_unit(dataset, SPLIT_UNSEEN));
+	fprintf(out, cmd_wants_json ? "%s" : "%s\n", cmd_wants_json ? for_scripts : text);
+}
 
-		if (present < 0 || present == (int)f)
-			g_string_append_printf(text, " %s", item(model->features, feature, f)->name);
-	}
-	if (!isnan(model_error_pct(model)))
-		g_string_append_printf(text, "\nerror:     %.2f%% seen (held-out rows), %.2f%% unseen (held-out %s)",
-				       model->seen_error_pct, model->unseen_error_pct,
-				       split_unit(dataset, SPLIT_UNSEEN));
-	fprintf(out, "%s\n", printable(text->str));
+static void note_weakness(const struct model *model, const struct dataset *dataset, const struct training_job *job)
+{
+	size_t count = dataset->all.count;
+
+	if (count < FEWEST_JUDGED_WINDOWS)
+		cmd_note("%zu windows are too few to measure an error, so the model counts as uncalibrated: record %d or more, under varied load",
+			 count, ENOUGH_WINDOWS);
+	else if (count < ENOUGH_WINDOWS && !job->chose_loads)
+		cmd_note("%zu windows are little to learn from: record %d or more, under varied load, or run 'kwatt calibrate'", count, ENOUGH_WINDOWS);
+	if (model->seen_error_pct > POOR_ERROR_PCT)
+		cmd_note("the fit is poor: the counters do not explain this meter. Check that it measures this machine alone, and record more counters, or longer windows");
+	else if (model->unseen_error_pct > POOR_ERROR_PCT)
+		cmd_note("the fit is poor on new %s: record more kinds of load", split_unit(dataset, SPLIT_UNSEEN));
 }
 
 /* Trains by the options in @fitting, writes the model, and prints a summary. */
@@ -138,21 +124,23 @@ struct model *training_run(const struct dataset *dataset, const struct training_
 	}
 	if (!job->accept_idle && !dataset_require_load(dataset, error))
 		return nullptr;
-	if (job->rival && !choose_method(dataset, job->rival, error))
-		return nullptr;
 	g_autoptr(Model) model = train(dataset, dataset->all, &fitting);
 	describe_model(model, dataset, job);
+	sketch_training(model, dataset);
 	take_recorded_cpus(model, trace);
 	if (assign_cpus(model, job->domain_cpus, error) && loading_name_events(model, job->event_options, false, error))
 		image = model_quantise(model, nullptr, error);
 	if (!image)
 		return nullptr;
-	if (!job->skip_validation && (!measure_error(dataset, SPLIT_SEEN, &model->seen_error_pct, error) ||
-				      !measure_error(dataset, SPLIT_UNSEEN, &model->unseen_error_pct, error)))
+	if (!job->skip_validation && dataset->all.count >= FEWEST_JUDGED_WINDOWS &&
+	    (!measure_error(dataset, SPLIT_SEEN, &model->seen_error_pct, error) ||
+	     !measure_error(dataset, SPLIT_UNSEEN, &model->unseen_error_pct, error)))
 		return nullptr;
 	cmd_clear_progress();
 	if (!model_write(model, job->output_path, error))
 		return nullptr;
 	print_summary(output_is_stream(job->output_path) ? stderr : stdout, model, dataset);
+	fflush(stdout);
+	note_weakness(model, dataset, job);
 	return g_steal_pointer(&model);
 }

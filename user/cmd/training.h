@@ -13,7 +13,7 @@ struct training_job {
 	int window_ms;
 	gboolean skip_validation;
 	gboolean accept_idle;
-	const struct method *rival;	/* taken instead if it does better on held-out workloads */
+	bool chose_loads;	/* a sweep needs fewer windows than a recording of whatever ran */
 };
 
 [[nodiscard]]

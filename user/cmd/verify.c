@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cmd/metering.h"
+#include "saved.h"
 
 constexpr int DEFAULT_DURATION_S = 60;
 constexpr int SLOW_DURATION_S = 240;
@@ -49,11 +50,13 @@ static struct comparison compare(const GPtrArray *windows)
 	return c;
 }
 
-static bool judge(const struct follower *f, GError **error)
+static bool judge(const struct follower *f, guint32 model_hash, GError **error)
 {
 	struct comparison c = compare(f->kept);
 	double bias_pct = 100 * (c.model_joules / c.meter_joules - 1);
+	const struct check check = { c.error_pct, bias_pct, g_get_real_time() / 1e6, c.error_pct <= tolerance_pct };
 	g_autofree char *summary = nullptr;
+	g_autoptr(GError) unsaved = nullptr;
 
 	if ((c.windows < FEWEST_WINDOWS && !f->meter->period_s) || isnan(c.error_pct))
 		return fail(error, "only %u windows have both an estimate and a reading: run for longer", c.windows);
@@ -64,8 +67,10 @@ static bool judge(const struct follower *f, GError **error)
 			   "meter_watts", json_figure(c.meter_joules / c.seconds),
 			   "model_watts", json_figure(c.model_joules / c.seconds), "bias_pct", json_figure(bias_pct),
 			   "error_pct", json_figure(c.error_pct), "tolerance_pct", json_figure(tolerance_pct),
-			   "lag_s", json_figure(f->lag_s), "passed", c.error_pct <= tolerance_pct), nullptr, summary);
-	return c.error_pct <= tolerance_pct || fail(error, "the model has drifted from the meter: run 'kwatt calibrate'");
+			   "lag_s", json_figure(f->lag_s), "passed", check.passed), nullptr, summary);
+	if (!saved_write_check(model_hash, &check, &unsaved))
+		cmd_note("the result is not kept for 'kwatt status': %s", unsaved->message);
+	return check.passed || fail(error, "the model has drifted from the meter: run 'kwatt calibrate'");
 }
 
 static bool run(char **command, int count, GError **error)
@@ -99,7 +104,7 @@ static bool run(char **command, int count, GError **error)
 		return false;
 	metering_remove_lag(&f);
 	metering_report(f.meter);
-	return judge(&f, error);
+	return judge(&f, status.model_hash, error);
 }
 
 const struct command verify_command = {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "fit/dataset.h"
+#include "fit/screen.h"
 #include "trace/heading.h"
 #include "trace/history.h"
 
@@ -188,6 +189,11 @@ struct dataset *dataset_new(const struct trace *trace, char *const *feature_name
 	    (workload && !find_workload(trace, workload, &workload_id, error)))
 		return nullptr;
 	choose_windows(dataset, gappy, workload_id);
+	if (dataset->all.count >= FEWEST_WINDOWS) {
+		screen_readings(dataset);
+		if (!screen_rising_columns(dataset, feature_names, error))
+			return nullptr;
+	}
 	check_parts(dataset);
 
 	if (!dataset->features->len && !trace->khz)
@@ -219,15 +225,16 @@ bool dataset_require_load(const struct dataset *dataset, GError **error)
 {
 	double busy_pct = most_busy_pct(dataset), sum = 0, squares = 0, mean, deviation;
 
-	if (!(busy_pct < IDLE_PCT))
-		return true;
 	for (size_t i = 0; i < dataset->all.count; i++) {
 		sum += window_watts(dataset->trace, dataset->all.windows[i]);
 		squares += pow(window_watts(dataset->trace, dataset->all.windows[i]), 2);
 	}
 	mean = sum / dataset->all.count;
 	deviation = sqrt(fmax(squares / dataset->all.count - mean * mean, 0));
-	return deviation > IDLE_DEVIATION * mean ||
+	if (deviation < 1e-6 * mean && !(busy_pct < IDLE_PCT))
+		return fail(error, "%s: the meter is stuck at %g W throughout. Check it and record again, or use --force",
+			    trace_file_of(dataset->trace, 0)->path, mean);
+	return !(busy_pct < IDLE_PCT) || deviation > IDLE_DEVIATION * mean ||
 	       fail(error, "%s: no range of load: the CPUs are never over %.2g%% busy, and power stays at %.4g +- %.2g W. Record the machine at work too, or use --force",
 		    trace_file_of(dataset->trace, 0)->path, busy_pct, mean, deviation);
 }

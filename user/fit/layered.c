@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The default model. Curves for each P-state carry it to workloads that it has
+ * The default model. Curves carry it to workloads that it has
  * not seen, and layers of regions correct them where it has. This file chooses
  * the rows and inputs that both are fitted to. docs/accuracy.md has the evidence.
  */
@@ -13,7 +13,6 @@
 constexpr int MOST_WINDOWS = 50000;
 constexpr int BLOCK_WINDOWS = 100;
 constexpr int MOST_FEATURES = 40;
-constexpr int STRETCHES = 5;
 constexpr int GLITCH_RATIO = 500;
 
 /* Meters and heat both lag, by the last window and by the last few. */
@@ -118,62 +117,26 @@ void layered_features(const struct dataset *dataset, struct window_set set, GPtr
 	}
 }
 
-/* Workloads, or stretches of time if there is only one. Each weighs the root of its size in all. */
-static void group_and_weigh(const struct trace *trace, const guint32 *rows, size_t count, guint32 *groups,
-			    double *weights)
-{
-	guint nr_labels = trace->labels[LABEL_WORKLOAD].names->len, nr_workloads = 0;
-	g_autofree double *sizes = g_new0(double, nr_labels);
-	g_autofree guint32 *numbers = g_new(guint32, nr_labels);
-	guint32 first = G_MAXUINT32, last = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		sizes[trace_label(trace, LABEL_WORKLOAD, rows[i])] += trace_share(trace, rows[i]);
-		first = MIN(first, rows[i]);
-		last = MAX(last, rows[i]);
-	}
-	for (guint label = 0; label < nr_labels; label++) {
-		numbers[label] = nr_workloads % MOST_GROUPS;
-		nr_workloads += sizes[label] > 0;
-		sizes[label] = 1 / sqrt(sizes[label]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		guint32 label = trace_label(trace, LABEL_WORKLOAD, rows[i]);
-
-		groups[i] = nr_workloads > 1 ? numbers[label] :
-					       (guint64)(rows[i] - first) * STRETCHES / (last - first + 1);
-		weights[i] = trace_share(trace, rows[i]) * sizes[label];
-	}
-}
-
-/* @rows are all of the trace's, and @states picks those to fit. If the component has its curves, @by_curves are their watts. */
+/* Adds the layers. @rows are all of the trace's, @by_curves the watts that its curves give them, and @states picks those to fit. */
 void fit_layered(const struct samples *rows, const double *by_curves, const struct pstate_rows *states,
 		 const struct trace *trace, const struct fit_options *options, const struct model *model,
 		 struct component *component)
 {
 	size_t count = states->starts[states->count];
 	g_autoptr(Samples) samples = samples_pick(rows, states->rows, count, nullptr, rows->nr_features);
-	g_autofree double *watts = g_new(double, count);
-	g_autofree double *weights = g_new(double, count);
-	g_autofree double *estimates = g_new(double, count);
-	g_autofree guint32 *groups = g_new(guint32, count);
+	g_autofree double *watts = g_new(double, 3 * count);
+	double *weights = watts + count, *estimates = watts + 2 * count;
 	const struct layered_problem problem = {
-		samples, states, model, groups, model_find_feature(model, "freq_khz"), options->seed, options->draft
+		samples, model, model_find_feature(model, "freq_khz"), options->seed, options->draft
 	};
 
-	/* Errors are relative, and a row's imputed part of a window can be nothing at all. */
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		/* Errors are relative, and a row's imputed part of a window can be nothing at all. */
 		watts[i] = fmax(samples->y[i], trace->watts[states->rows[i]] / (10 * trace_nr_domains(trace)));
-	group_and_weigh(trace, states->rows, count, groups, weights);
+		weights[i] = trace_share(trace, states->rows[i]);
+		estimates[i] = by_curves[states->rows[i]];
+	}
 	samples->y = watts;
 	samples->weight = weights;
-
-	if (!by_curves)
-		fit_curves(&problem, component, estimates);
-	for (size_t i = 0; by_curves && i < count; i++)
-		estimates[i] = by_curves[states->rows[i]];
-	/* The layers tell workloads apart, so there each row may count for what it is. */
-	for (size_t i = 0; i < count; i++)
-		weights[i] = trace_share(trace, states->rows[i]);
 	fit_layers(&problem, estimates, component);
 }

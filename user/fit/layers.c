@@ -8,6 +8,9 @@
  * ones, so that the layers differ and their sum is smooth. They are also fitted
  * to decoys: samples moved far from where they were, with nothing to correct. So
  * the corrections fade away from the training data, where the curves know better.
+ *
+ * Each layer is fitted without a fifth of the rows, in blocks, and is judged on those.
+ * The model keeps the layers until that verdict, summed, falls well under its best.
  */
 
 #include "fit/measures.h"
@@ -21,8 +24,14 @@ constexpr int SAMPLED_PER_MILLE = 800;
 constexpr double SOFTNESS = 0.15;
 /* Half of the tries are of measures that won one of a layer's first so many cuts. */
 constexpr int LEADING_CUTS = 10;
+/* Neighbours in time are near copies, so they are held out together. */
+constexpr int MOST_BLOCK_ROWS = 16;
+constexpr int FEWEST_BLOCKS = 100;
+constexpr int PATIENCE_LAYERS = 12;
+/* Those rows did shape the earlier layers, which makes the verdict on a later one too harsh. */
+constexpr double KEPT_GAIN = 0.7;
 constexpr double DECOY_SHARE = 0.5;
-constexpr double DECOY_WEIGHT = 0.2;
+constexpr double DECOY_WEIGHT = 0.3;
 /* A decoy's inputs are each up to e^this times larger or smaller. */
 constexpr double DECOY_SPREAD = 3.4;
 
@@ -30,7 +39,7 @@ static const struct effort {
 	guint layers;
 	double rate;
 	size_t samples;		/* in one layer */
-} full = { KWATT_MAX_LAYERS, 0.1, 12000 }, draft = { 32, 0.4, 4000 };
+} full = { 100, 0.2, 12000 }, draft = { 32, 0.4, 4000 };
 
 /* The sums of a Newton step. */
 struct pull {
@@ -50,6 +59,8 @@ struct cell {
 struct booster {
 	struct effort effort;
 	size_t count;
+	size_t nr_real;		/* the rest are decoys */
+	bool *held_out;		/* from this layer */
 	const GArray *measures;
 	guint64 random;
 	float *residual;	/* the factor that is still missing, less 1 */
@@ -167,27 +178,45 @@ static void emit(struct booster *b, const struct cell *cell, guint32 *samples, s
 	emit(b, cell->above, samples + middle, count - middle, nodes);
 }
 
-/* The loss is sqrt(residual^2 + softness^2), with the curvature of the parabola that bounds it. */
+static float loss(const struct booster *b, size_t i)
+{
+	return sqrtf(b->residual[i] * b->residual[i] + b->softness * b->softness);
+}
+
+/* A sample's curvature is that of the parabola that bounds its loss. */
 static size_t draw_samples(struct booster *b)
 {
-	size_t drawn = 0;
-	guint32 per_mille = MIN(SAMPLED_PER_MILLE, 1000 * b->effort.samples / b->count);
+	size_t drawn = 0, block = CLAMP(b->nr_real / FEWEST_BLOCKS, 1, MOST_BLOCK_ROWS);
+	guint32 per_mille = MIN(1000, 1000000 / SAMPLED_PER_MILLE * b->effort.samples / b->count);
 
+	for (size_t start = 0; start < b->count; start += block)
+		memset(b->held_out + start, draw(&b->random, 1000) >= SAMPLED_PER_MILLE, MIN(block, b->count - start));
 	for (size_t i = 0; i < b->count; i++) {
-		float curvature = b->weight[i] * b->softness /
-				  sqrtf(b->residual[i] * b->residual[i] + b->softness * b->softness);
+		float curvature = b->weight[i] * b->softness / loss(b, i);
 
 		b->order[drawn] = i;
 		b->pulls[drawn] = (struct pull){ b->residual[i] * curvature, curvature };
-		drawn += draw(&b->random, 1000) < per_mille;
+		drawn += !b->held_out[i] & (draw(&b->random, 1000) < per_mille);
 	}
 	return drawn;
 }
 
-static void add_layer(struct booster *b, GArray *nodes)
+static double held_out_loss(const struct booster *b)
+{
+	float sum = 0;
+
+#pragma omp simd reduction(+ : sum)
+	for (size_t i = 0; i < b->nr_real; i++)
+		sum += b->held_out[i] * b->weight[i] * loss(b, i);
+	return sum;
+}
+
+/* Returns by how much it lowers the loss of the rows that it was not fitted to. */
+static double add_layer(struct booster *b, GArray *nodes)
 {
 	b->nr_cells = 0;
 	new_cell(b, 0, draw_samples(b));
+	double loss_before = held_out_loss(b);
 	while (b->nr_cells + 2 <= KWATT_MAX_NODES) {
 		struct cell *best = nullptr;
 
@@ -204,6 +233,7 @@ static void add_layer(struct booster *b, GArray *nodes)
 	for (size_t i = 0; i < b->count; i++)
 		b->order[i] = i;
 	emit(b, b->cells, b->order, b->count, nodes);
+	return loss_before - held_out_loss(b);
 }
 
 /* The problem's samples and then the decoys, whose watts and weights mean nothing. */
@@ -259,11 +289,14 @@ void fit_layers(const struct layered_problem *p, const double *estimates, struct
 	g_autofree float *residuals = g_new(float, 2 * count);
 	g_autofree guint32 *orders = g_new(guint32, 2 * count);
 	g_autofree struct pull *pulls = g_new(struct pull, 2 * count);
+	g_autofree bool *held_out = g_new(bool, count);
 	struct layered_problem with_decoys = *p;
 
 	*b = (struct booster){
 		.effort = p->draft ? draft : full,
 		.count = count,
+		.nr_real = p->samples->count,
+		.held_out = held_out,
 		.random = p->seed,
 		.residual = residuals,
 		.weight = residuals + count,
@@ -280,6 +313,14 @@ void fit_layers(const struct layered_problem *p, const double *estimates, struct
 	with_decoys.samples = samples;
 	g_autoptr(GArray) measures = measures_of(&with_decoys);
 	b->measures = measures;
-	while (measures->len && component->layers->len < b->effort.layers)
-		add_layer(b, component_add_layer(component));
+
+	double gain = 0, best_gain = 0;
+	guint rewarded = 0;
+	while (measures->len && component->layers->len < MIN(b->effort.layers, rewarded + PATIENCE_LAYERS)) {
+		gain += add_layer(b, component_add_layer(component));
+		best_gain = fmax(best_gain, gain);
+		if (gain > KEPT_GAIN * best_gain)
+			rewarded = component->layers->len;
+	}
+	g_ptr_array_set_size(component->layers, rewarded);
 }

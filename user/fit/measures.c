@@ -50,7 +50,15 @@ static VECTORISED void fill_bins(struct measure *m, const struct samples *s, dou
 	}
 }
 
-/* Edges lie at quantiles, halfway between two values, so that rounding moves no sample across. */
+/* Near the middle, with few digits, which keeps the model's file small. */
+static double roundest_between(double low, double high)
+{
+	double step = exp10(floor(log10((high - low) / 2)));
+
+	return rint((low + high) / 2 / step) * step;
+}
+
+/* Edges lie at quantiles, well between two values, so that rounding moves no sample across. */
 static void add_measure(GArray *measures, const struct layered_problem *p, struct measure m)
 {
 	const struct samples *s = p->samples;
@@ -65,11 +73,12 @@ static void add_measure(GArray *measures, const struct layered_problem *p, struc
 		sorted[i] = value_of(&m, s->x[m.feature][row], s->x[m.other][row]);
 	}
 	qsort(sorted, picked, sizeof(double), compare_doubles);
+	double least_gap = ldexp(sorted[picked - 1] - sorted[0], -KWATT_INPUT_BITS);
 	for (size_t bin = 1, i = 0; bin < NR_BINS; bin++) {
-		for (i = MAX(i + 1, bin * picked / NR_BINS); i < picked && sorted[i] == sorted[i - 1];)
+		for (i = MAX(i + 1, bin * picked / NR_BINS); i < picked && sorted[i] - sorted[i - 1] <= least_gap;)
 			i++;
 		if (i < picked && fabs(sorted[i]) < limit && fabs(sorted[i - 1]) < limit)
-			m.edges[m.nr_edges++] = (sorted[i] + sorted[i - 1]) / 2;
+			m.edges[m.nr_edges++] = roundest_between(sorted[i - 1], sorted[i]);
 	}
 	if (!m.nr_edges)
 		return;
@@ -82,7 +91,7 @@ static void add_ratio(GArray *measures, const struct layered_problem *p, guint f
 	const double *range = item(p->model->features, feature, divisor)->range;
 
 	if (range[0] >= 0 && range[1] > 0 && measures->len < MOST_MEASURES)
-		add_measure(measures, p, (struct measure){ .feature = feature, .other = divisor, .per = 1, .offset = DIVISOR_OFFSET * range[1] });
+		add_measure(measures, p, (struct measure){ .feature = feature, .other = divisor, .per = 1, .offset = exp10(rint(log10(DIVISOR_OFFSET * range[1]))) });
 }
 
 /* The present features, by how closely they follow power. */

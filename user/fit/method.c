@@ -5,8 +5,9 @@
 
 const struct method methods[] = {
 	{ .name = "layered",
-	  .summary = "robust curves for each P-state, corrected in regions placed by their error" },
-	{ "pooled", "for short sweeps: one rising curve for all P-states and core types",
+	  .summary = "robust curves for all P-states at once, corrected in regions placed by their error",
+	  .frequency = FREQUENCY_IN_COEFFICIENTS },
+	{ "pooled", "one rising curve for all P-states and core types",
 	  fit_line, FREQUENCY_IN_COEFFICIENTS, false },
 	{ "cwspm", "Piga: pwspm with k-means clusters, and a line for each",
 	  fit_clustered, FREQUENCY_AS_STATE, true },

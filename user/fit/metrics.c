@@ -21,7 +21,7 @@ bool outcomes_add(GArray *outcomes, const struct model *model, const struct trac
 
 	for (size_t i = 0; predictions && i < set.count; i++) {
 		guint32 window = set.windows ? set.windows[i] : i;
-		struct outcome outcome = { window, predictions[i].watts, window_watts(trace, window) };
+		struct outcome outcome = { window, 0, predictions[i].watts, window_watts(trace, window) };
 
 		if (!isnan(outcome.estimate) && outcome.measured > 0)
 			g_array_append_val(outcomes, outcome);
@@ -41,6 +41,27 @@ double outcomes_mape_pct(const GArray *outcomes)
 	for_each_item(outcome, outcome, outcomes)
 		sum += error_pct(outcome);
 	return sum / outcomes->len;
+}
+
+/* The least and the most of the folds' mean errors. Each fold's outcomes are together. */
+void outcomes_fold_spread_pct(const GArray *outcomes, double spread[2])
+{
+	double sum = 0, count = 0;
+
+	spread[0] = NAN;
+	spread[1] = NAN;
+	for (guint i = 0; i < outcomes->len; i++) {
+		const struct outcome *outcome = item(outcomes, outcome, i);
+
+		sum += error_pct(outcome);
+		count++;
+		if (i + 1 < outcomes->len && outcome[1].fold == outcome->fold)
+			continue;
+		spread[0] = fmin(spread[0], sum / count);
+		spread[1] = fmax(spread[1], sum / count);
+		sum = 0;
+		count = 0;
+	}
 }
 
 double *outcomes_sorted_errors_pct(const GArray *outcomes)

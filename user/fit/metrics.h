@@ -8,6 +8,7 @@
 /* A window's estimate beside its reading. */
 struct outcome {
 	guint32 window;
+	guint32 fold;	/* that held it out, in a cross-validation */
 	double estimate;
 	double measured;
 };
@@ -42,6 +43,7 @@ GArray *outcomes_new(void);
 bool outcomes_add(GArray *outcomes, const struct model *model, const struct trace *trace,
 		  struct window_set set, GError **error);
 double outcomes_mape_pct(const GArray *outcomes);
+void outcomes_fold_spread_pct(const GArray *outcomes, double spread[2]);
 double *outcomes_sorted_errors_pct(const GArray *outcomes);
 struct dynamic_range dynamic_range_of(const struct trace *trace, double idle_watts);
 struct metrics metrics_of(const GArray *outcomes, const struct trace *trace, struct dynamic_range range);

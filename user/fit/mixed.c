@@ -36,7 +36,8 @@ struct system {
 	GArray *reaches;	/* and the most that it can be multiplied by */
 	guint first[KWATT_MAX_COMPONENTS][KWATT_MAX_PSTATES][KWATT_MAX_REGIONS];
 	double *values;		/* one row's features, clipped */
-	GArray *entries;	/* one window's */
+	bool *stays;		/* whether each keeps its value when idle */
+	GArray *entries;	/* one window's, or NULL if only its estimate is wanted */
 };
 
 /* @term is NULL for an intercept. */
@@ -61,7 +62,10 @@ static struct system *system_new(const struct mixed_problem *problem)
 	s->unknowns = g_ptr_array_new();
 	s->reaches = g_array_new(false, false, sizeof(double));
 	s->values = g_new(double, problem->dataset->features->len + 1);
-	s->entries = g_array_new(false, false, sizeof(struct entry));
+	s->stays = g_new(bool, problem->dataset->features->len + 1);
+	for (guint f = 0; f < problem->dataset->features->len; f++)
+		s->stays[f] = trace_stays_when_idle(((struct column *)problem->dataset->features->pdata[f])->name);
+	s->entries = nullptr;
 	for (guint c = 0; c < problem->model->domains->len; c++) {
 		for (guint p = 0; p < problem->components[c].pstates->len; p++) {
 			GArray *regions = item(problem->components[c].pstates, pstate, p)->regions;
@@ -81,28 +85,10 @@ static void system_free(struct system *s)
 {
 	g_ptr_array_unref(s->unknowns);
 	g_array_unref(s->reaches);
-	g_array_unref(s->entries);
+	g_clear_pointer(&s->entries, g_array_unref);
 	g_free(s->values);
+	g_free(s->stays);
 	g_free(s);
-}
-
-guint nearest_region(const struct pstate *pstate, const double *values)
-{
-	double least = INFINITY;
-	guint nearest = 0;
-
-	for (guint r = 0; r < pstate->regions->len; r++) {
-		const double *centroid = item(pstate->regions, region, r)->centroid;
-		double distance = 0;
-
-		for_each_item(axis, axis, pstate->axes)
-			distance += pow((values[axis->feature] - *centroid++) / axis->scale, 2);
-		if (distance < least) {
-			least = distance;
-			nearest = r;
-		}
-	}
-	return nearest;
 }
 
 /* Appends the entries of the present row in one P-state, and returns its watts there. */
@@ -114,25 +100,19 @@ static double add_state(struct system *s, guint domain, guint state, double weig
 	struct entry entry = { s->first[domain][state][r], 1, weight };
 	double watts = region->intercept;
 
-	g_array_append_val(s->entries, entry);
+	if (s->entries)
+		g_array_append_val(s->entries, entry);
 	for_each_item(term, term, region->terms) {
 		entry.unknown++;
 		entry.basis = term_basis(term, s->values);
-		g_array_append_val(s->entries, entry);
+		if (s->entries)
+			g_array_append_val(s->entries, entry);
 		watts += term->coefficient * entry.basis;
 	}
 	return watts;
 }
 
-/* The feature's value in @row, or else in its P-state with no load. */
-double mixed_value(const struct dataset *dataset, guint feature, size_t row, bool idle)
-{
-	const struct column *column = dataset->features->pdata[feature];
-
-	return !idle || trace_is_level(column->name) || g_str_has_prefix(column->name, "freq_khz") ?
-	       column->values[row] : 0;
-}
-
+/* With no load, every other feature is 0. */
 /* Appends the entries of the row, or of its P-state when @idle, and returns those watts. */
 static double add_row(struct system *s, size_t row, bool idle, double share)
 {
@@ -145,7 +125,7 @@ static double add_row(struct system *s, size_t row, bool idle, double share)
 	for (guint f = 0; f < dataset->features->len; f++) {
 		const double *clip = item(s->problem->model->features, feature, f)->clip;
 
-		s->values[f] = mixed_value(dataset, f, row, idle);
+		s->values[f] = idle && !s->stays[f] ? 0 : ((struct column *)dataset->features->pdata[f])->values[row];
 		s->values[f] = CLAMP(s->values[f], clip[0], clip[1]);
 	}
 	while (below + 1 < states->len && item(states, pstate, below + 1)->khz <= khz)
@@ -164,7 +144,8 @@ static double add_window(struct system *s, size_t window, double *row_watts)
 	const struct trace *trace = s->problem->dataset->trace;
 	double residual = s->problem->watts[trace->window_start[window]];
 
-	g_array_set_size(s->entries, 0);
+	if (s->entries)
+		g_array_set_size(s->entries, 0);
 	for_each_row_of(row, trace, window) {
 		double share = trace_share(trace, row), idle_share = trace_time_share(trace, row) - share;
 		double watts = add_row(s, row, false, share);
@@ -213,6 +194,7 @@ void mixed_refit(const struct mixed_problem *problem)
 {
 	struct system *s = system_new(problem);
 
+	s->entries = g_array_new(false, false, sizeof(struct entry));
 	if (s->unknowns->len <= MOST_UNKNOWNS)
 		solve(s);
 	system_free(s);

@@ -14,10 +14,8 @@ struct mixed_problem {
 	const double *watts;	/* of its window, for each row of the trace */
 };
 
-double mixed_value(const struct dataset *dataset, guint feature, size_t row, bool idle);
 void fit_pooled(const struct mixed_problem *problem);
 void mixed_refit(const struct mixed_problem *problem);
 void mixed_impute(const struct mixed_problem *problem, double *estimates, double *row_watts);
-guint nearest_region(const struct pstate *pstate, const double *values);
 
 #endif /* KWATT_MIXED_H */

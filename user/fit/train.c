@@ -5,6 +5,7 @@
 
 #include "fit/counters.h"
 #include "fit/layered.h"
+#include "fit/load.h"
 #include "fit/mixed.h"
 #include "fit/moments.h"
 #include "fit/parts.h"
@@ -189,9 +190,7 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 						       "machine";
 		struct component *component = model_add_component(t->model, name, domain);
 
-		if (!fit)
-			fit_layered(&t->rows, nullptr, &t->states[domain], t->trace, t->options, t->model, component);
-		else if (use == FREQUENCY_AS_FEATURE)
+		if (use == FREQUENCY_AS_FEATURE)
 			fit_across_states(t, fit, component);
 		else if (use == FREQUENCY_IN_COEFFICIENTS)
 			add_states(t, component);
@@ -199,9 +198,11 @@ static void fit_components(struct training *t, fit_function *fit, enum frequency
 			fit_each_state(t, fit, component);
 	}
 	struct mixed_problem problem = mixed_problem(t);
-	if (use == FREQUENCY_IN_COEFFICIENTS)
+	if (!fit)
+		fit_curves(&problem);
+	else if (use == FREQUENCY_IN_COEFFICIENTS)
 		fit_pooled(&problem);
-	else if (t->mixed && fit)
+	else if (t->mixed)
 		mixed_refit(&problem);
 }
 
@@ -221,19 +222,20 @@ static void impute_row_watts(struct training *t)
 	own_row_watts(t);
 	for (size_t row = 0; row < t->trace->nr_rows; row++)
 		t->row_watts[row] /= t->nr_domains;
-	fit_components(t, fit_line, t->nr_domains > 1 ? FREQUENCY_IN_COEFFICIENTS : FREQUENCY_AS_STATE);
+	fit_components(t, fit_line, t->nr_domains > 1 || t->options->method->frequency == FREQUENCY_IN_COEFFICIENTS ?
+				     FREQUENCY_IN_COEFFICIENTS : FREQUENCY_AS_STATE);
 	struct mixed_problem problem = mixed_problem(t);
 	mixed_impute(&problem, t->row_watts, t->row_watts);
 	g_array_set_size(t->model->components, 0);
 }
 
-/* Curves for each P-state would need watts for each row. One for all is fitted to whole windows. */
-static void fit_layered_to_windows(struct training *t)
+/* The layers learn from what the curves leave of each window, divided among its rows. */
+static void add_layers(struct training *t)
 {
 	g_autofree double *estimates = g_new(double, t->trace->nr_rows);
-
-	fit_components(t, fit_line, FREQUENCY_IN_COEFFICIENTS);
 	struct mixed_problem problem = mixed_problem(t);
+
+	own_row_watts(t);
 	mixed_impute(&problem, estimates, t->row_watts);
 	for_each_item(component, component, t->model->components)
 		fit_layered(&t->rows, estimates, &t->states[component->domain], t->trace, t->options, t->model, component);
@@ -335,16 +337,22 @@ static struct model *train_whole(const struct dataset *dataset, struct window_se
 	if (trace->isolated_pct)
 		subtract_isolated(&t, busy);
 
-	if (t.mixed && !options->method->fit)
-		fit_layered_to_windows(&t);
-	else
-		fit_components(&t, options->method->fit, options->method->frequency);
+	fit_components(&t, options->method->fit, options->method->frequency);
+	if (!options->method->fit)
+		add_layers(&t);
+	int load = load_feature(dataset, set);
 	for_each_item(component, component, t.model->components) {
 		set_bounds(&t, component);
+		if (load >= 0)
+			load_note_busiest(t.model, component->domain, dataset, &t.states[component->domain], load);
 		for (guint s = 0; s < component->pstates->len; s++)
 			item(component->pstates, pstate, s)->busy_watts = busy[component->domain][s];
 		g_free(t.states[component->domain].rows);
 	}
+	if (load >= 0 && !options->method->fit)
+		load_extend_up(t.model, load);
+	if (load >= 0)
+		load_extend_down(t.model, load);
 	g_free(t.row_watts);
 	g_free(t.window_watts);
 	return t.model;

@@ -156,6 +156,8 @@ GArray *cross_validate(const struct dataset *dataset, const struct fit_options *
 		estimate_fold(dataset, options, split, folds, fold, of_fold[fold], &errors[fold]);
 	}
 	for (guint fold = 0; fold < NR_FOLDS; fold++) {
+		for_each_item(outcome, outcome, of_fold[fold])
+			outcome->fold = fold;
 		g_array_append_vals(outcomes, of_fold[fold]->data, of_fold[fold]->len);
 		g_array_unref(of_fold[fold]);
 		if (errors[fold])

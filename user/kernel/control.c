@@ -73,6 +73,9 @@ static void read_cap_attribute(struct nlattr *attr, struct cap_status *cap)
 	case KWATT_A_THROTTLED_MS:
 		cap->throttled_s = nla_get_u64(attr) / 1e3;
 		break;
+	case KWATT_A_LATELY_OUT_OF_RANGE_PPM:
+		cap->out_of_range_pct = nla_get_u32(attr) / 1e4;
+		break;
 	case KWATT_A_OVER_MS:
 		cap->over_s = nla_get_u64(attr) / 1e3;
 	}
@@ -125,6 +128,12 @@ static void read_status(struct genlmsghdr *message, void *data)
 		case KWATT_A_ERROR_PPM:
 			s->error_pct = nla_get_u32(attr) / 1e4;
 			break;
+		case KWATT_A_BAND_PPM:
+			s->band_pct = nla_get_u32(attr) / 1e4;
+			break;
+		case KWATT_A_MODEL_HASH:
+			s->model_hash = nla_get_u32(attr);
+			break;
 		case KWATT_A_OUT_OF_RANGE_PPM:
 			s->out_of_range_pct = nla_get_u32(attr) / 1e4;
 			break;
@@ -155,6 +164,7 @@ bool control_status(struct link *link, struct status *status, GError **error)
 {
 	*status = (struct status){
 		.error_pct = NAN,
+		.band_pct = NAN,
 		.out_of_range_pct = NAN,
 		.isolated_pct = NAN,
 		.total = { .watts = NAN, .joules = NAN },

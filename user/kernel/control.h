@@ -21,6 +21,7 @@ struct cap_status {
 	double idle_pct;
 	double throttled_s;
 	double over_s;
+	double out_of_range_pct;	/* of about the last second */
 };
 
 struct cap_request {
@@ -41,6 +42,8 @@ struct status {
 	char tick_hook[32];
 	char frequency_source[32];
 	double error_pct;	/* NaN if uncalibrated */
+	double band_pct;	/* NaN unless it is a guess */
+	guint32 model_hash;
 	double out_of_range_pct;
 	double isolated_pct;
 	guint isolated_cpus;

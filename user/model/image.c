@@ -252,7 +252,8 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 {
 	g_autoptr(GByteArray) image = g_byte_array_new();
 	struct builder b = { model, { KWATT_IMAGE_MAGIC, .window_ms = model->window_ms }, { 0 }, { 0 } };
-	double error_pct = model_error_pct(model);
+	bool guessed = isnan(model_error_pct(model)) && !isnan(model->band_pct);
+	double error_pct = guessed ? model->band_pct : model_error_pct(model);
 	struct kwatt_provenance provenance;
 	struct kwatt_tables tables;
 
@@ -262,7 +263,7 @@ GBytes *model_quantise(const struct model *model, const struct kwatt_event *even
 		return nullptr;
 	}
 	b.header.error_ppm = isnan(error_pct) ? KWATT_UNCALIBRATED : fmin(rint(error_pct * 1e4), 4e9);
-	b.header.flags = KWATT_HAS_PROVENANCE | (model->other_hardware ? KWATT_OTHER_HARDWARE : 0);
+	b.header.flags = KWATT_HAS_PROVENANCE | (model->other_hardware ? KWATT_OTHER_HARDWARE : 0) | (guessed ? KWATT_GUESSED : 0);
 	copy_text(provenance.hardware, sizeof(provenance.hardware), model->hardware);
 	copy_text(provenance.meter_scope, sizeof(provenance.meter_scope), model->meter_scope);
 	copy_text(b.header.name, sizeof(b.header.name), model->name);
@@ -350,7 +351,7 @@ struct model *model_from_image(const struct kwatt_tables *m)
 	model->meter_scope = m->provenance->meter_scope[0] ? g_strdup(m->provenance->meter_scope) : nullptr;
 	model->window_ms = m->image->window_ms;
 	if (m->image->error_ppm != KWATT_UNCALIBRATED)
-		model->unseen_error_pct = m->image->error_ppm / 1e4;
+		*(m->image->flags & KWATT_GUESSED ? &model->band_pct : &model->unseen_error_pct) = m->image->error_ppm / 1e4;
 	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++) {
 		const struct kwatt_feature *in = &m->features[i];
 		struct feature *feature = model_add_feature(model, in->event.name,

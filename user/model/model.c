@@ -72,6 +72,8 @@ struct model *model_new(const char *name, const char *origin)
 		.window_ms = KWATT_MAX_WINDOW_MS,
 		.seen_error_pct = NAN,
 		.unseen_error_pct = NAN,
+		.band_pct = NAN,
+		.sketch = new_array(sizeof(guint32), nullptr),
 		.features = new_array(sizeof(struct feature), clear_feature),
 		.domains = new_array(sizeof(struct domain), clear_domain),
 		.components = new_array(sizeof(struct component), clear_component),
@@ -85,6 +87,7 @@ void model_free(struct model *model)
 	g_free(model->origin);
 	g_free(model->hardware);
 	g_free(model->meter_scope);
+	g_array_unref(model->sketch);
 	g_array_unref(model->features);
 	g_array_unref(model->domains);
 	g_array_unref(model->components);
@@ -95,7 +98,9 @@ struct feature *model_add_feature(struct model *model, const char *name, double 
 {
 	struct feature *feature = append(model->features);
 
-	*feature = (struct feature){ g_strdup(name), nullptr, { low, high }, { low, high } };
+	*feature = (struct feature){ g_strdup(name), nullptr, { low, high }, { low, high }, {} };
+	for (guint domain = 0; domain < KWATT_MAX_COMPONENTS; domain++)
+		feature->busiest[domain] = NAN;
 	return feature;
 }
 
@@ -232,6 +237,27 @@ void model_drop_unused_features(struct model *model)
 		*(guint *)references->pdata[i] = renumbered[*(guint *)references->pdata[i]];
 }
 
+/* Whether the same work gives more of it at a higher frequency, as it does of any rate. */
+bool model_follows_clock(const char *feature_name)
+{
+	g_autofree char *name = history_base_name(feature_name);
+
+	return !g_str_has_suffix(name, "_pct") && !trace_is_level(name);
+}
+
+/* The inputs at @khz under @share of the busiest load. Where that is not known, the top of the trained range stands in. */
+void model_load_inputs(const struct model *model, const struct component *component, double khz, double share, double *values)
+{
+	double top_khz = item(component->pstates, pstate, component->pstates->len - 1)->khz;
+
+	for_each_item(feature, feature, model->features) {
+		double busiest = isnan(feature->busiest[component->domain]) ? feature->range[1] : feature->busiest[component->domain];
+
+		*values++ = busiest * (trace_stays_when_idle(feature->name) ? 1 : share) *
+			    (top_khz && khz && model_follows_clock(feature->name) ? khz / top_khz : 1);
+	}
+}
+
 /* What the term's coefficient multiplies, given a value for each feature. */
 double term_basis(const struct term *term, const double *values)
 {
@@ -240,4 +266,23 @@ double term_basis(const struct term *term, const double *values)
 	for (const struct factor *f = term->factor; f < term->factor + 2 && f->shape; f++)
 		product *= factor_value(f, values[f->feature]);
 	return product;
+}
+
+guint nearest_region(const struct pstate *pstate, const double *values)
+{
+	double least = INFINITY;
+	guint nearest = 0;
+
+	for (guint r = 0; r < pstate->regions->len; r++) {
+		const double *centroid = item(pstate->regions, region, r)->centroid;
+		double distance = 0;
+
+		for_each_item(axis, axis, pstate->axes)
+			distance += pow((values[axis->feature] - *centroid++) / axis->scale, 2);
+		if (distance < least) {
+			least = distance;
+			nearest = r;
+		}
+	}
+	return nearest;
 }

@@ -9,11 +9,15 @@
 
 /* A model in floating point and natural units. docs/model.md explains each field. */
 
+constexpr int MODEL_SKETCH_HASHES = 64;
+
 struct feature {
 	char *name;
 	char *event;		/* NULL to go by the name */
 	double range[2];
 	double clip[2];
+	/* In each domain, its mean under the most load that was trained on, in the top P-state. NaN if that is not known. */
+	double busiest[KWATT_MAX_COMPONENTS];
 };
 
 struct factor {
@@ -77,6 +81,8 @@ typedef struct model {
 	guint window_ms;
 	double seen_error_pct;	/* NaN where it was not measured */
 	double unseen_error_pct;
+	double band_pct;	/* of a guess: how far from it four machines in five are. Otherwise NaN */
+	GArray *sketch;		/* of the training windows; see fit/sketch.c */
 	GArray *features;
 	GArray *domains;
 	GArray *components;
@@ -105,6 +111,9 @@ int model_present_feature(const struct model *model, guint feature);
 int model_find_domain(const struct model *model, const char *name);
 double model_error_pct(const struct model *model);
 void model_drop_unused_features(struct model *model);
+bool model_follows_clock(const char *feature_name);
+void model_load_inputs(const struct model *model, const struct component *component, double khz, double share, double *values);
+guint nearest_region(const struct pstate *pstate, const double *values);
 double term_basis(const struct term *term, const double *values);
 
 /* For fitting. Estimates come from the integer evaluator alone. */

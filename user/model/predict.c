@@ -80,6 +80,11 @@ static u32 domain_of_row(const struct predictor *p, size_t index)
 	return p->domain_of_label[trace_label(p->trace, LABEL_COMPONENT, index)];
 }
 
+static inline s64 to_input(double scaled)
+{
+	return llrint(CLAMP(scaled, -0x1p62, 0x1p62));
+}
+
 static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *row)
 {
 	const struct trace *trace = p->trace;
@@ -97,7 +102,7 @@ static bool fill_row(const struct predictor *p, size_t index, struct kwatt_row *
 
 		if (isnan(scaled))
 			return false;
-		kwatt_set_input(&p->tables, row, i, llrint(CLAMP(scaled, -0x1p62, 0x1p62)));
+		kwatt_set_input(&p->tables, row, i, to_input(scaled));
 	}
 	return !trace->khz || !isnan(trace->khz[index]) ||
 	       kwatt_count(&p->tables, KWATT_PSTATES) == kwatt_count(&p->tables, KWATT_COMPONENTS);
@@ -178,22 +183,59 @@ static struct kwatt_event *known_sources(const struct model *model)
 	return events;
 }
 
+/* It borrows @model. */
+struct evaluator *evaluator_new(const struct model *model, GError **error)
+{
+	g_autofree struct kwatt_event *events = known_sources(model);
+	GBytes *image = model_quantise(model, events, error);
+	struct evaluator *evaluator = image ? g_new0(struct evaluator, 1) : nullptr;
+
+	if (!image)
+		return nullptr;
+	evaluator->model = model;
+	evaluator->image = image;
+	kwatt_open_image(&evaluator->tables, g_bytes_get_data(image, nullptr), g_bytes_get_size(image));
+	kwatt_find_idle_power(&evaluator->tables, &(struct kwatt_mean_row){});
+	return evaluator;
+}
+
+/* One domain's power while each feature stays at its value. */
+double evaluator_watts(const struct evaluator *evaluator, guint domain, double khz, const double *values)
+{
+	const struct kwatt_tables *m = &evaluator->tables;
+	struct kwatt_row row = { .domain = domain, .khz = khz, .idle_khz = khz, .share_ppm = KWATT_PPM, .busy_share_ppm = KWATT_PPM };
+	struct kwatt_estimate estimate = {};
+	struct kwatt_mean_row mean = {};
+	double watts = 0;
+
+	for (u32 i = 0; i < kwatt_count(m, KWATT_FEATURES); i++)
+		kwatt_set_input(m, &row, i, to_input(ldexp(values[i], m->features[i].shift)));
+	kwatt_add_row(m, &row, &mean, &estimate);
+	kwatt_close_rows(m, &mean, nullptr, &estimate);
+	kwatt_finish_estimate(m, &estimate);
+	for (u32 i = 0; i < kwatt_count(m, KWATT_COMPONENTS); i++)
+		watts += m->components[i].domain == domain ? estimate.parts[i].uw / 1e6 : 0;
+	return watts;
+}
+
+void evaluator_free(struct evaluator *evaluator)
+{
+	g_bytes_unref(evaluator->image);
+	g_free(evaluator);
+}
+
 /* One prediction for each of @windows, or for the first @count if that is NULL. */
 struct prediction *predict(const struct model *model, const struct trace *trace,
 			   const guint32 *windows, size_t count, GError **error)
 {
-	g_autofree struct kwatt_event *events = known_sources(model);
-	g_autoptr(GBytes) image = model_quantise(model, events, error);
-	struct predictor p = { .trace = trace };
+	g_autoptr(Evaluator) evaluator = evaluator_new(model, error);
 
-	if (!image)
+	if (!evaluator)
 		return nullptr;
-	kwatt_open_image(&p.tables, g_bytes_get_data(image, nullptr), g_bytes_get_size(image));
+	struct predictor p = { .trace = trace, .tables = evaluator->tables };
 	if (!bind_columns(&p, model, error) || !bind_domains(&p, model, error))
 		return nullptr;
 
-	if (trace->busy_share)
-		kwatt_find_idle_power(&p.tables, &(struct kwatt_mean_row){});
 	if (p.nr_remembered)
 		recall_all(&p);
 	struct prediction *predictions = g_new(struct prediction, count + 1);

@@ -10,6 +10,19 @@ struct prediction {
 	double out_of_range;	/* the share of its time */
 };
 
+/* A model in the kernel's form. */
+typedef struct evaluator {
+	const struct model *model;
+	GBytes *image;
+	struct kwatt_tables tables;
+} Evaluator;
+
+[[nodiscard]]
+struct evaluator *evaluator_new(const struct model *model, GError **error);
+double evaluator_watts(const struct evaluator *evaluator, guint domain, double khz, const double *values);
+void evaluator_free(struct evaluator *evaluator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evaluator, evaluator_free)
+
 [[nodiscard]]
 struct prediction *predict(const struct model *model, const struct trace *trace,
 			   const guint32 *windows, size_t count, GError **error);

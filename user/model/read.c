@@ -54,16 +54,20 @@ static bool read_feature(struct cursor *at, json_t *json, GError **error)
 {
 	const char *spelling, *event = nullptr;
 	g_autofree char *name = nullptr;
-	json_t *range, *clip = nullptr;
+	json_t *range, *clip = nullptr, *busiest = nullptr;
 
-	if (!unpack(json, error, "{s:s s?s s:o s?o}", "name", &spelling, "event", &event,
-		    "range", &range, "clip", &clip))
+	if (!unpack(json, error, "{s:s s?s s:o s?o s?o}", "name", &spelling, "event", &event,
+		    "range", &range, "clip", &clip, "busiest", &busiest))
 		return false;
 	name = trace_column_name(spelling);
 	if (!name[0] || model_find_feature(at->model, name) >= 0)
 		return fail(error, "the name '%s' is empty or taken", name);
 	struct feature *feature = model_add_feature(at->model, name, 0, 0);
 	feature->event = g_strdup(event);
+	for (size_t i = 0; busiest && i < MAX(json_array_size(busiest), 1); i++) {
+		if (i == KWATT_MAX_COMPONENTS || !unpack(json_array_get(busiest, i), nullptr, "F", &feature->busiest[i]))
+			return fail(error, "busiest must have a number for each domain");
+	}
 	return read_interval(range, "range", feature->range, error) &&
 	       read_interval(clip ?: range, "clip", feature->clip, error);
 }
@@ -230,21 +234,28 @@ static bool read_domain(struct cursor *at, json_t *json, GError **error)
 	return true;
 }
 
+static bool read_hash(struct cursor *at, json_t *json, GError **error)
+{
+	g_array_append_vals(at->model->sketch, &(guint32){ json_integer_value(json) }, 1);
+	return json_is_integer(json) || fail(error, "not a whole number");
+}
+
 static bool read_model(struct cursor *at, json_t *json, GError **error)
 {
-	json_t *errors = nullptr, *features = nullptr, *domains = nullptr, *components;
+	json_t *errors = nullptr, *features = nullptr, *domains = nullptr, *sketch = nullptr, *components;
 	json_int_t version = json_integer_value(json_object_get(json, "kwatt_model"));
 	const char *name, *origin = "written by hand", *note, *hardware = nullptr, *meter_scope = nullptr;
 	int window_ms = KWATT_MAX_WINDOW_MS;
+	double band_pct = NAN;
 
 	if (version < 1)
 		return fail(error, "not a kwatt model: it has no \"kwatt_model\" version");
 	if (version > MODEL_FORMAT_VERSION)
 		return fail(error, "format version %lld needs a newer kwatt", version);
-	if (!unpack(json, error, "{s:I s:s s?s s?s s?s s?s s?i s?o s?o s?o s:o}", "kwatt_model", &version,
+	if (!unpack(json, error, "{s:I s:s s?s s?s s?s s?s s?i s?o s?F s?o s?o s?o s:o}", "kwatt_model", &version,
 		    "name", &name, "origin", &origin, "note", &note, "hardware", &hardware,
 		    "meter_scope", &meter_scope, "window_ms", &window_ms,
-		    "held_out_error_pct", &errors, "features", &features, "domains", &domains,
+		    "held_out_error_pct", &errors, "band_pct", &band_pct, "training_sketch", &sketch, "features", &features, "domains", &domains,
 		    "components", &components))
 		return false;
 
@@ -252,14 +263,16 @@ static bool read_model(struct cursor *at, json_t *json, GError **error)
 	at->model->hardware = g_strdup(hardware);
 	at->model->meter_scope = g_strdup(meter_scope);
 	at->model->window_ms = window_ms;
+	at->model->band_pct = band_pct;
 	if (errors && !unpack(errors, error, "{s?F s?F}", "seen", &at->model->seen_error_pct,
 			      "unseen", &at->model->unseen_error_pct))
 		return fail_in(error, "held_out_error_pct: ");
-	if (model_error_pct(at->model) < 0)
-		return fail(error, "held_out_error_pct must not be negative");
+	if (model_error_pct(at->model) < 0 || band_pct < 0)
+		return fail(error, "held_out_error_pct and band_pct must not be negative");
 	if (!domains)
 		model_add_domain(at->model, "cpu", nullptr);
-	return read_each(at, "features", features, 0, KWATT_MAX_FEATURES, read_feature, error) &&
+	return read_each(at, "training_sketch", sketch, 0, MODEL_SKETCH_HASHES, read_hash, error) &&
+	       read_each(at, "features", features, 0, KWATT_MAX_FEATURES, read_feature, error) &&
 	       read_each(at, "domains", domains, !!domains, KWATT_MAX_COMPONENTS, read_domain, error) &&
 	       read_each(at, "components", components, 1, KWATT_MAX_COMPONENTS, read_component, error);
 }

@@ -85,13 +85,16 @@ static json_t *component_json(const struct model *model, const struct component 
 			 "bounds_watts", numbers(component->bounds, 2), "pstates", pstates, "layers", layers);
 }
 
-static json_t *feature_json(const struct feature *feature)
+static json_t *feature_json(const struct feature *feature, guint nr_domains)
 {
 	bool clips_to_range = !memcmp(feature->clip, feature->range, sizeof(feature->range));
 
-	return json_pack("{s:s s:s* s:o s:o*}", "name", feature->name, "event", feature->event,
+	for (guint domain = 0; domain < nr_domains; domain++)
+		nr_domains = isfinite(feature->busiest[domain]) ? nr_domains : 0;
+	return json_pack("{s:s s:s* s:o s:o* s:o*}", "name", feature->name, "event", feature->event,
 			 "range", numbers(feature->range, 2),
-			 "clip", numbers(feature->clip, clips_to_range ? 0 : 2));
+			 "clip", numbers(feature->clip, clips_to_range ? 0 : 2),
+			 "busiest", numbers(feature->busiest, nr_domains));
 }
 
 static json_t *percent(double value)
@@ -102,21 +105,25 @@ static json_t *percent(double value)
 char *model_to_json(const struct model *model)
 {
 	json_t *features = json_array(), *domains = json_array(), *components = json_array();
+	json_t *sketch = model->sketch->len ? json_array() : nullptr;
 
+	for (guint i = 0; i < model->sketch->len; i++)
+		json_array_append_new(sketch, json_integer(g_array_index(model->sketch, guint32, i)));
 	for_each_item(feature, feature, model->features)
-		json_array_append_new(features, feature_json(feature));
+		json_array_append_new(features, feature_json(feature, model->domains->len));
 	for_each_item(domain, domain, model->domains)
 		json_array_append_new(domains, json_pack("{s:s s:s*}", "name", domain->name,
 							 "cpus", domain->cpus));
 	for_each_item(component, component, model->components)
 		json_array_append_new(components, component_json(model, component));
 
-	return json_to_text(json_pack("{s:i s:s s:s s:s* s:s* s:i s:{s:o* s:o*} s:o s:o s:o}",
+	return json_to_text(json_pack("{s:i s:s s:s s:s* s:s* s:i s:{s:o* s:o*} s:o* s:o* s:o s:o s:o}",
 				      "kwatt_model", MODEL_FORMAT_VERSION, "name", model->name,
 				      "origin", model->origin, "hardware", model->hardware,
 				      "meter_scope", model->meter_scope, "window_ms", model->window_ms,
 				      "held_out_error_pct", "seen", percent(model->seen_error_pct),
 				      "unseen", percent(model->unseen_error_pct),
+				      "band_pct", percent(model->band_pct), "training_sketch", sketch,
 				      "features", features, "domains", domains,
 				      "components", components));
 }

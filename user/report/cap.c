@@ -5,6 +5,8 @@
 
 #include "report/cap.h"
 
+constexpr int OFTEN_PCT = 10;
+
 const char *const cap_state_names[KWATT_CAP_BLIND + 1] = { "off", "waiting", "limiting", "blind" };
 
 char *cap_limit_text(const struct cap_status *cap)
@@ -34,13 +36,15 @@ void cap_print(const struct cap_status *cap)
 	       cap->watts * (1 - cap->guard_pct / 100), cap->guard_pct);
 	printf("limit:        %s\n", limit);
 	printf("throttled:    %.1f s, and %.1f s over the cap\n", cap->throttled_s, cap->over_s);
+	if (cap->out_of_range_pct > OFTEN_PCT)
+		puts("caution:      this load is beyond the model's trained range, so the true power may differ: calibrate under it");
 }
 
 json_t *cap_json(const struct cap_status *cap)
 {
-	return json_pack("{s:s s:o s:o s:o s:o s:o s:o s:o}", "state", cap_state_names[cap->state],
+	return json_pack("{s:s s:o s:o s:o s:o s:o s:o s:o s:b}", "state", cap_state_names[cap->state],
 			 "watts", json_number(cap->watts ?: NAN), "guard_pct", json_number(cap->watts ? cap->guard_pct : NAN),
 			 "window_s", json_number(cap->window_s), "limit_mhz", json_number(cap->limit_mhz ?: NAN),
 			 "idle_pct", json_number(cap->idle_pct), "throttled_s", json_number(cap->throttled_s),
-			 "over_s", json_number(cap->over_s));
+			 "over_s", json_number(cap->over_s), "beyond_range", cap->out_of_range_pct > OFTEN_PCT);
 }

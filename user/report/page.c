@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "fit/mixed.h"
 #include "fit/select.h"
 #include "fit/train.h"
 #include "output.h"
+#include "report/model.h"
 #include "report/page.h"
 #include "report/plot.h"
 
@@ -234,27 +234,91 @@ static bool add_histogram(struct writer *w, GError **error)
 	return add_section(w, "Feature histogram", note, plot, error);
 }
 
-static bool has_elbow(const struct model *model)
+static double number_at(json_t *row, const char *key)
 {
-	const struct pstate *pstate = model ? top_clustered_state(model) : nullptr;
+	return json_number_value(json_object_get(row, key));
+}
 
-	return pstate && pstate->inertia->len;
+static const char *text_at(json_t *row, const char *key)
+{
+	return json_string_value(json_object_get(row, key));
+}
+
+static bool add_pstate_watts(struct writer *w, json_t *rows, GError **error)
+{
+	struct plot *plot = plot_new("MHz", "watts");
+	json_t *row;
+	size_t i;
+
+	g_string_append(plot->script, "set yrange [0:*]\n");
+	for (int full = 1; full >= 0; full--) {
+		json_array_foreach(rows, i, row) {
+			g_autofree char *title = g_strconcat(text_at(row, "core_type"), full ? ", full load" : ", idle", nullptr);
+
+			if (!i || strcmp(text_at(row, "core_type"), text_at(json_array_get(rows, i - 1), "core_type")))
+				plot_series(plot, title, "with linespoints lw 2 pt 7 ps 0.6");
+			plot_point(plot, number_at(row, "mhz"), number_at(row, full ? "full_load_watts" : "idle_watts"));
+		}
+	}
+	return add_section(w, "Watts by P-state", "Full load is the mix of events in the busiest training rows, on all CPUs.", plot, error);
+}
+
+static bool add_input_watts(struct writer *w, json_t *rows, GError **error)
+{
+	guint count = MIN(json_array_size(rows), MOST_BARS);
+	struct plot *plot = count ? new_bar_plot("watts", count) : nullptr;
+
+	if (plot) {
+		g_string_append(plot->script, "set yrange [*<0:*]\n");
+		plot_series(plot, "above idle", BARS);
+	}
+	for (guint i = 0; i < count; i++)
+		plot_bar(plot, i, number_at(json_array_get(rows, i), "full_load_watts"), text_at(json_array_get(rows, i), "input"));
+	return add_section(w, "Watts by input", "What each accounts for at full load, in the top P-state.", plot, error);
+}
+
+static bool add_model(struct writer *w, GError **error)
+{
+	json_auto_t *details = model_details_json(w->page->model, error);
+	const struct pstate *clustered = top_clustered_state(w->page->model);
+
+	if (!details || !add_pstate_watts(w, json_object_get(details, "pstates"), error))
+		return false;
+	table_append_html(w->html, json_object_get(details, "pstates"));
+	if (!add_input_watts(w, json_object_get(details, "inputs"), error))
+		return false;
+	table_append_html(w->html, json_object_get(details, "inputs"));
+	if (json_array_size(json_object_get(details, "equations")))
+		g_string_append(w->html, "<h2>Equations</h2>\n");
+	table_append_html(w->html, json_object_get(details, "equations"));
+	w->clustered = w->page->model;
+	return !clustered || ((!clustered->inertia->len || add_elbows(w, error)) && (!w->page->trace || add_clusters(w, error)));
+}
+
+/* A comparison has no one model, so it shows how the papers' methods see the trace. */
+static bool add_papers_views(struct writer *w, GError **error)
+{
+	const struct fit_options cwspm = { .method = method_find("cwspm", nullptr), .seed = 1, .most_counters = -1 };
+	g_autoptr(Dataset) dataset = dataset_new(w->page->trace, nullptr, nullptr, nullptr);
+	g_autoptr(Model) trained = dataset ? train(dataset, dataset->all, &cwspm) : nullptr;
+
+	w->dataset = dataset;
+	w->clustered = trained;
+	return add_elbows(w, error) && add_clusters(w, error) && add_histogram(w, error);
 }
 
 bool page_write(const struct page *page, const char *path, GError **error)
 {
-	const struct fit_options cwspm = { .method = method_find("cwspm", nullptr), .seed = 1, .most_counters = -1 };
-	g_autofree char *top = g_markup_printf_escaped("<title>%s</title>\n<h1>%s</h1>\n<p>%s</p>\n", page->title,
+	g_autofree char *top = g_markup_printf_escaped("<title>%s</title>\n<h1>%s</h1>\n<p class=\"lines\">%s</p>\n", page->title,
 						       page->title, page->summary);
-	g_autoptr(Dataset) dataset = dataset_new(page->trace, nullptr, nullptr, nullptr);
-	g_autoptr(Model) trained = dataset && !has_elbow(page->model) ? train(dataset, dataset->all, &cwspm) : nullptr;
 	g_autoptr(GString) html = g_string_new(head);
-	struct writer w = { page, html, dataset, has_elbow(page->model) ? page->model : trained };
+	struct writer w = { .page = page, .html = html };
 
 	g_string_append(html, top);
 	table_append_html(html, json_array_get(page->tables, 0));
-	if (!add_timeline(&w, error) || !add_cdf(&w, error) || !add_pstate_errors(&w, error) ||
-	    !add_elbows(&w, error) || !add_clusters(&w, error) || !add_histogram(&w, error))
+	if (page->trace && (!add_timeline(&w, error) || !add_cdf(&w, error) || !add_pstate_errors(&w, error)))
+		return false;
+	if (!(page->model ? add_model : add_papers_views)(&w, error))
 		return false;
 	if (json_array_size(page->tables) > 1)
 		g_string_append(html, "<h2>Error in detail</h2>\n");

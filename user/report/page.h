@@ -14,7 +14,7 @@ struct page {
 	const char *title;
 	const char *summary;
 	json_t *tables;			/* an array of tables */
-	const struct trace *trace;
+	const struct trace *trace;	/* NULL for a page of the model alone */
 	struct dynamic_range range;
 	const struct curve *curves;	/* the best first */
 	guint nr_curves;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <kwatt/evaluate.h>
 
+#include "trace/history.h"
 #include "trace/trace.h"
 
 constexpr int SPACING_SAMPLES = 1000;
@@ -234,6 +235,13 @@ static bool check_window(const struct trace *trace, size_t window, GError **erro
 bool trace_is_level(const char *name)
 {
 	return g_strv_contains((const char *[]){ "committed_bytes", "cached_bytes", "dirty_bytes", nullptr }, name);
+}
+
+bool trace_stays_when_idle(const char *name)
+{
+	g_autofree char *present = history_base_name(name);
+
+	return trace_is_level(present) || !strcmp(present, "freq_khz");
 }
 
 /* Makes each row what the whole component would have done, had all of its load been in that P-state. */

@@ -88,6 +88,7 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 [[nodiscard]]
 bool trace_require_watts(const struct trace *trace, GError **error);
 bool trace_is_level(const char *name);
+bool trace_stays_when_idle(const char *name);
 int compare_doubles(const void *a, const void *b);
 
 /* Only for trace_read(). */
