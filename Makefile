@@ -76,7 +76,7 @@ clean:
 		$$(find kmod -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d')
 
 guest-programs: $(BUILD)/kwatt $(GUEST_PROGRAMS)
-test-programs: guest-programs $(UNIT_TESTS) $(BUILD)/bench/fit
+test-programs: guest-programs $(UNIT_TESTS) $(BUILD)/bench/fit $(BUILD)/fit-guess
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 fuzzers:
@@ -98,6 +98,9 @@ $(BUILD)/kwatt: $(call objects,user/main.c $(wildcard user/cmd/*.c)) $(BUILD)/li
 
 $(GUEST_PROGRAMS) $(UNIT_TESTS) $(call programs,bench,selftests/bench/*.c) $(call programs,fuzz,selftests/fuzz/*.c): \
 		$(BUILD)/%: $(BUILD)/obj/selftests/%.o $(BUILD)/libkwatt.a
+	$(link)
+
+$(BUILD)/fit-guess: $(BUILD)/obj/scripts/fit-guess.o $(BUILD)/libkwatt.a
 	$(link)
 
 $(BUILD)/libkwatt.a: $(call objects,$(LIBRARY_SOURCES))

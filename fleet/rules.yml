@@ -16,7 +16,9 @@ groups:
       - record: node:kwatt_counted_power:watts
         expr: node:kwatt_power:watts and node:kwatt_counted
       - record: node:kwatt_error:watts
-        expr: node:kwatt_counted_power:watts * on (node) group_left () max by (node) (kwatt_model_error_ratio{job="kwatt"})
+        expr: |
+          node:kwatt_counted_power:watts * on (node) group_left ()
+            max by (node) (kwatt_model_error_ratio{job="kwatt"} or kwatt_model_band_ratio{job="kwatt"})
 
       # A total is absent while one of its nodes is missing. The partial sum is what the others draw.
       - record: cluster:kwatt_partial_power:watts
@@ -35,6 +37,14 @@ groups:
         expr: |
           sum by (cluster, rack) (node:kwatt_error:watts)
             unless on (cluster, rack) (node:kwatt_counted unless node:kwatt_error:watts)
+
+      # Carbon and cost exist for the clusters for which you record kwatt_grid_grams_per_kwh or kwatt_price_per_kwh.
+      - record: cluster:kwatt_energy:kwh_per_hour
+        expr: cluster:kwatt_power:watts / 1000
+      - record: cluster:kwatt_co2e:grams_per_hour
+        expr: cluster:kwatt_energy:kwh_per_hour * on (cluster) group_left () kwatt_grid_grams_per_kwh
+      - record: cluster:kwatt_cost:per_hour
+        expr: cluster:kwatt_energy:kwh_per_hour * on (cluster) group_left () kwatt_price_per_kwh
 
       - alert: KwattNodeMissing
         expr: node:kwatt_missing
@@ -55,12 +65,18 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.node }} runs an uncalibrated model, so its cluster has no error band"
+          summary: "{{ $labels.node }} runs an uncalibrated model, so its watts are a guess"
       - alert: KwattVerifyFailed
         expr: kwatt_verify_passed{job="kwatt"} == 0
         labels: {severity: warning}
         annotations:
           summary: "The model of {{ $labels.node }} failed its last check beside a meter"
+      - alert: KwattDrifting
+        expr: kwatt_live_error_ratio{job="kwatt"} > 0.1 and time() - kwatt_meter_seen_time_seconds{job="kwatt"} < 300
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The model of {{ $labels.node }} has been over 10% from its meter for an hour"
       - alert: KwattOutOfRange
         expr: kwatt_out_of_range_ratio{job="kwatt"} > 0.25
         for: 1h

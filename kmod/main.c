@@ -6,6 +6,7 @@
 #include <net/genetlink.h>
 #include <uapi/kwatt_netlink.h>
 
+#include "attrib/profile.h"
 #include "cap/cap.h"
 #include "cap/qos.h"
 #include "core/meter.h"
@@ -18,6 +19,7 @@ static struct platform_device *device;
 /* Everything that the views stand on. */
 static void stop_core(void)
 {
+	kwatt_profile_exit();
 	kwatt_cap_exit();
 	kwatt_watch_exit();
 	kwatt_qos_exit();
@@ -30,9 +32,12 @@ static int __init kwatt_init(void)
 
 	BUILD_BUG_ON_MSG(BITS_PER_LONG != 64, "kwatt needs a 64-bit kernel");
 
+	kwatt_profile_init();
 	err = kwatt_meter_init(&kwatt_os_ops);
-	if (err)
+	if (err) {
+		kwatt_profile_exit();
 		return err;
+	}
 	kwatt_qos_init();
 	kwatt_watch_init();
 	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);

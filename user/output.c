@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "output.h"
 
@@ -25,11 +26,24 @@ bool output_replace(const char *path, const char *text, GError **error)
 	return true;
 }
 
-/* Refuses an output that is one of the inputs. @path may be NULL. */
+/* Refuses, before the work is done, an output that cannot be written. @path may be NULL. */
+bool output_check(const char *path, GError **error)
+{
+	if (!path || !strcmp(path, "-"))
+		return true;
+	if (!path[0] || g_file_test(path, G_FILE_TEST_IS_DIR))
+		return fail(error, "the output '%s' is not a file's name", path);
+	g_autofree char *directory = g_path_get_dirname(path), *inside = g_strconcat(directory, "/.", nullptr);
+	return !access(output_is_stream(path) ? path : inside, W_OK) || fail_errno(error, path);
+}
+
+/* The same, and also one that is among the inputs. */
 bool output_spares(const char *path, char *const *inputs, size_t nr_inputs, GError **error)
 {
 	struct stat out, in;
 
+	if (!output_check(path, error))
+		return false;
 	if (!path || stat(path, &out) || !S_ISREG(out.st_mode))
 		return true;
 	for (size_t i = 0; i < nr_inputs; i++) {

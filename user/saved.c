@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What is kept for the next boot. */
+/* What is kept for the next boot, or for another command to show. */
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "json.h"
@@ -10,6 +11,12 @@
 static bool make_directory(GError **error)
 {
 	return !g_mkdir_with_parents(SAVED_DIRECTORY, 0755) || fail_errno(error, SAVED_DIRECTORY);
+}
+
+/* Whether the user has saved one. */
+bool saved_has_model(void)
+{
+	return !access(SAVED_MODEL, F_OK) || errno != ENOENT;
 }
 
 /* One that was forced onto this machine is saved as this machine's, and uncalibrated. */
@@ -75,4 +82,39 @@ struct check saved_read_check(guint32 model_hash)
 			"time_s", &check.time_s, "passed", &check.passed) || hash != model_hash)
 		return (struct check){ NAN, NAN, NAN, false };
 	return check;
+}
+
+/* Counts are a side channel, so only root may read what is learned. It is on the disk before it replaces the old file. */
+bool saved_write_private(const char *path, const char *text, GError **error)
+{
+	return make_directory(error) && g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+}
+
+const struct learning no_learning = { .error_pct = NAN, .meter_seen_s = NAN };
+
+void saved_write_learning(const struct learning *l)
+{
+	g_autofree char *state = g_utf8_make_valid(l->state, -1), *meter = g_utf8_make_valid(l->meter, -1);
+	g_autofree char *text = json_to_text(json_pack("{s:i s:s s:s s:o s:o s:i}", "pid", getpid(), "state", state, "meter", meter,
+						       "error_pct", json_figure(rint(100 * l->error_pct) / 100),
+						       "meter_seen_s", json_figure(rint(l->meter_seen_s)), "windows", l->windows));
+
+	g_file_set_contents_full(RUN_LEARNING, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644, nullptr);
+}
+
+/* A learner that was killed has left its file behind. */
+struct learning saved_read_learning(void)
+{
+	json_auto_t *json = json_load_file(RUN_LEARNING, 0, nullptr);
+	struct learning l = no_learning;
+	const char *state, *meter;
+	int pid;
+
+	if (json_unpack(json, "{s:i s:s s:s s:i}", "pid", &pid, "state", &state, "meter", &meter, "windows", &l.windows) ||
+	    (kill(pid, 0) && errno == ESRCH))
+		return no_learning;
+	g_strlcpy(l.state, state, sizeof(l.state));
+	g_strlcpy(l.meter, meter, sizeof(l.meter));
+	json_unpack(json, "{s:F s:F}", "error_pct", &l.error_pct, "meter_seen_s", &l.meter_seen_s);
+	return l;
 }

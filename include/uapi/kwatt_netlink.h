@@ -8,6 +8,9 @@
 
 #define KWATT_CHUNK_BYTES	16384
 #define KWATT_MAX_CGROUPS	4096
+#define KWATT_MAX_PROCESSES	8192
+#define KWATT_MAX_ENDED		256
+#define KWATT_ENDED_PATH_BYTES	384
 
 #define KWATT_MIN_CAP_WINDOW_MS	200
 #define KWATT_MAX_CAP_WINDOW_MS	10000
@@ -26,13 +29,15 @@ enum kwatt_command {
 	KWATT_CMD_READ,		/* OFFSET -> IMAGE_BYTES, GENERATION, CHUNK */
 	KWATT_CMD_UNLOAD,
 	KWATT_CMD_STATUS,
-	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS, TIMED; or CAP_EVENTS */
+	KWATT_CMD_SUBSCRIBE,	/* optional EVENTS, GRID_KHZ, WINDOW_MS, DOMAINS, TIMED, YIELDS; or CAP_EVENTS */
 	KWATT_CMD_WINDOW,	/* from the kernel to each subscriber */
 	KWATT_CMD_PIN,		/* CPU, KHZ: until 0 kHz, or the socket closes */
 	KWATT_CMD_CAP,		/* CAP_UW (0 removes it); optional GUARD_PPM, CAP_WINDOW_MS, FORCE */
 	KWATT_CMD_CAP_EVENT,	/* from the kernel: the cap's part of STATUS */
-	KWATT_CMD_ATTRIBUTE,	/* until the socket closes; its CGROUPS then run up to now */
-	KWATT_CMD_CGROUPS,	/* dump: LENGTH, END_NS, ENERGY, SHARED and OTHER_UJ; then each cgroup */
+	KWATT_CMD_ATTRIBUTE,	/* optional PROCESSES; until the socket closes; its CGROUPS then run up to now */
+	KWATT_CMD_CGROUPS,	/* optional ENDED; dump: LENGTH, END_NS, ENERGY, SHARED and OTHER_UJ; then each cgroup */
+	KWATT_CMD_DISPLACED,	/* from the kernel: a recording that YIELDS has ended */
+	KWATT_CMD_LAP,		/* -> LENGTH, BUSY_NS, ENERGY, DYNAMIC, SLOPES_UJ and EVENT_ID, since this socket's last */
 };
 
 enum kwatt_attribute {
@@ -97,6 +102,16 @@ enum kwatt_attribute {
 	KWATT_A_MODEL_HASH,		/* u32: the same for the same image */
 	KWATT_A_BAND_PPM,		/* u32: in place of ERROR_PPM, for a guessed model */
 	KWATT_A_LATELY_OUT_OF_RANGE_PPM,	/* u32: as OUT_OF_RANGE_PPM, of hwmon's last mean */
+	KWATT_A_YIELDS,			/* flag: a recording that ends when anyone else records, loads or unloads */
+	KWATT_A_PROCESSES,		/* flag: this socket's CGROUPS also list processes */
+	KWATT_A_PROCESS_ID,		/* u64: of an account, with PID, UID, NAME and ENERGY_UJ */
+	KWATT_A_PID,			/* u32 */
+	KWATT_A_UID,			/* u32 */
+	KWATT_A_ENDED,			/* flag: list the cgroups that were lately removed; or, this line is one */
+	KWATT_A_BUSY_NS,		/* u64: of all CPUs */
+	KWATT_A_DYNAMIC_UJ,		/* u64: the energy above idle */
+	KWATT_A_SLOPES_UJ,		/* u64: the same, as the tracepoint kwatt_energy counts it */
+	KWATT_A_EVENT_ID,		/* u32: that tracepoint's, for perf_event_open(), or 0 */
 	__KWATT_A_END,
 	KWATT_A_MAX = __KWATT_A_END - 1
 };

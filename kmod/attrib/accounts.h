@@ -16,10 +16,14 @@ struct kwatt_account_totals {
 struct kwatt_account_list {
 	struct kwatt_account_totals totals;
 	u64 window_end_ns;	/* of the last window, on CLOCK_MONOTONIC */
+	struct kwatt_ended *ended;
+	struct kwatt_process_line *processes;
+	u32 nr_processes;
 	u32 count;
 	struct kwatt_account_line {
 		struct cgroup *cgroup;
 		u64 uj;
+		u64 idle_uj;
 	} lines[];
 };
 
@@ -27,7 +31,10 @@ struct kwatt_account_list {
 /* Attribution is on while anyone holds it. All of these sleep. */
 int kwatt_accounts_hold(struct kwatt_reason *why);
 void kwatt_accounts_release(void);
-struct kwatt_account_list *kwatt_accounts_list(bool up_to_now);
+/* The same for processes, by one who holds attribution. */
+int kwatt_accounts_hold_processes(void);
+void kwatt_accounts_release_processes(void);
+struct kwatt_account_list *kwatt_accounts_list(bool up_to_now, bool with_processes);
 void kwatt_account_list_free(struct kwatt_account_list *list);
 #else
 static inline int kwatt_accounts_hold(struct kwatt_reason *why)
@@ -36,6 +43,8 @@ static inline int kwatt_accounts_hold(struct kwatt_reason *why)
 }
 
 static inline void kwatt_accounts_release(void) {}
+static inline int kwatt_accounts_hold_processes(void) { return 0; }
+static inline void kwatt_accounts_release_processes(void) {}
 #endif
 
 #endif /* KWATT_ACCOUNTS_H */

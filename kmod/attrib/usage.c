@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * What each cgroup does on each CPU. At the tick, and when the CPU passes from one cgroup
- * to another, the growth of its busy time and energy goes to the cgroup that ran.
+ * to another, the growth of its busy time and energy goes to the cgroup that ran. While
+ * someone asks for processes, each process in a cgroup is treated in the same way.
  *
  * Knowing the energy at a switch takes a read of the counters. Those reads are rationed,
  * in runs, so that some whole stretches are always measured. A cgroup's other stretches
@@ -11,7 +12,9 @@
  * lock is its own but for once a window, when its table is changed for an empty one.
  */
 
+#include <linux/cred.h>
 #include <linux/hash.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/clock.h>
 #include <linux/slab.h>
 
@@ -39,33 +42,75 @@ struct tracker {
 
 static DEFINE_PER_CPU(struct tracker, trackers) = { .lock = __RAW_SPIN_LOCK_UNLOCKED(trackers.lock) };
 static struct kwatt_usage_table *spare;
+static bool by_process;
 
 static __always_inline struct cgroup *owner_of(struct task_struct *task)
 {
 	return is_idle_task(task) ? NULL : task_dfl_cgroup(task);
 }
 
-static __always_inline struct kwatt_usage *find_usage(struct kwatt_usage_table *table, struct cgroup *cgroup)
+static __always_inline bool is_same_owner(struct task_struct *prev, struct task_struct *next)
 {
-	u32 i = hash_ptr(cgroup, KWATT_USAGE_BITS);
+	return owner_of(prev) == owner_of(next) && (!READ_ONCE(by_process) || prev->tgid == next->tgid);
+}
+
+/* Its entry, or a new one with no process yet, or NULL if the table has @most. */
+static __always_inline struct kwatt_usage *find_entry(struct kwatt_usage_table *table, struct cgroup *cgroup, u64 birth,
+						      u32 pid, u32 most)
+{
+	for (u32 i = hash_64((unsigned long)cgroup + birth, KWATT_USAGE_BITS);; i = (i + 1) % ARRAY_SIZE(table->entries)) {
+		struct kwatt_usage *usage = &table->entries[i];
+
+		if (likely(usage->cgroup == cgroup && usage->process.birth == birth && usage->process.pid == pid))
+			return usage;
+		if (usage->cgroup)
+			continue;
+		if (table->count >= most || !cgroup_tryget(cgroup))
+			return NULL;
+		usage->cgroup = cgroup;
+		table->used[table->count++] = i;
+		return usage;
+	}
+}
+
+/* A thread that has exited has one more switch to make, and by then its pointer to the leader may dangle. */
+static noinline struct task_struct *find_leader_of_dead(struct task_struct *task)
+{
+	struct task_struct *leader;
+
+	rcu_read_lock();
+	leader = thread_group_leader(task) ? task : pid_task(task_tgid(task), PIDTYPE_PID);
+	rcu_read_unlock();
+	return leader ?: task;
+}
+
+/* Interrupts are off, which keeps the leader in memory. */
+static __always_inline struct kwatt_usage *find_process(struct kwatt_usage_table *table, struct cgroup *cgroup,
+							struct task_struct *task)
+{
+	const struct task_struct *leader = likely(pid_alive(task)) ? task->group_leader : find_leader_of_dead(task);
+	u64 birth = leader->start_time + task->self_exec_id + 1;
+	struct kwatt_usage *usage = find_entry(table, cgroup, birth, task->tgid, KWATT_USAGE_PROCESSES);
+
+	if (usage && unlikely(!usage->process.birth)) {
+		usage->process = (struct kwatt_process){ birth, task->tgid, from_kuid_munged(&init_user_ns, task_uid(task)) };
+		memcpy(usage->process.name, leader->comm, TASK_COMM_LEN - 1);
+	}
+	return usage;
+}
+
+static __always_inline struct kwatt_usage *find_usage(struct kwatt_usage_table *table, struct task_struct *task)
+{
+	struct cgroup *cgroup = owner_of(task);
 
 	if (unlikely(!cgroup))
 		return &table->idle;
-	while (unlikely(table->entries[i].cgroup != cgroup)) {
-		if (table->entries[i].cgroup) {
-			i = (i + 1) % ARRAY_SIZE(table->entries);
-			continue;
-		}
-		if (table->count == KWATT_USAGE_ENTRIES || !cgroup_tryget(cgroup))
-			return &table->other;
-		table->entries[i].cgroup = cgroup;
-		table->used[table->count++] = i;
-	}
-	return &table->entries[i];
+	return (READ_ONCE(by_process) ? find_process(table, cgroup, task) : NULL) ?:
+	       find_entry(table, cgroup, 0, 0, KWATT_USAGE_ENTRIES) ?: &table->other;
 }
 
 /* The totals start again from zero under a new config, which costs a cgroup one stretch. */
-static __always_inline void charge(struct tracker *t, struct cgroup *cgroup, u64 now_ns, u64 busy_ns,
+static __always_inline void charge(struct tracker *t, struct task_struct *task, u64 now_ns, u64 busy_ns,
 				   bool measured, u64 kfj)
 {
 	s64 ns = busy_ns - t->busy_ns;
@@ -74,7 +119,7 @@ static __always_inline void charge(struct tracker *t, struct cgroup *cgroup, u64
 		struct kwatt_usage *usage;
 
 		raw_spin_lock(&t->lock);
-		usage = find_usage(t->table, cgroup);
+		usage = find_usage(t->table, task);
 		WRITE_ONCE(usage->ns, usage->ns + ns);
 		if (measured && t->measured && (s64)(kfj - t->kfj) >= 0) {
 			WRITE_ONCE(usage->measured_ns, usage->measured_ns + ns);
@@ -94,19 +139,18 @@ static void on_tick(struct kwatt_cpu *c)
 	const struct kwatt_sample *latest = c->latest;
 
 	if (latest->ns > t->ns)
-		charge(t, owner_of(current), latest->ns, latest->busy_ns, true, latest->energy_kfj);
+		charge(t, current, latest->ns, latest->busy_ns, true, latest->energy_kfj);
 }
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
 {
-	struct cgroup *leaving = owner_of(prev);
 	struct kwatt_cpu *c;
 	struct tracker *t;
 	bool measured;
 	u64 now_ns;
 
-	if (leaving == owner_of(next))
+	if (is_same_owner(prev, next))
 		return;
 	c = kwatt_cpu_local();
 	if (!c)
@@ -119,11 +163,16 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	}
 	measured = t->reads_left;
 	t->reads_left -= measured;
-	charge(t, leaving, now_ns, kwatt_cpu_busy_ns(c, now_ns), measured,
+	charge(t, prev, now_ns, kwatt_cpu_busy_ns(c, now_ns), measured,
 	       measured ? kwatt_cpu_energy_kfj(c, now_ns) : 0);
 }
 
 static const struct kwatt_probe probe = { "sched_switch", on_switch };
+
+void kwatt_usage_tell_processes(bool apart)
+{
+	WRITE_ONCE(by_process, apart);
+}
 
 void kwatt_usage_clear(struct kwatt_usage_table *table)
 {

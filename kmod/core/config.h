@@ -112,7 +112,7 @@ struct kwatt_os_ops {
 	void (*close)(u64 wanted);
 	/* Once a window, and then the next for each domain. A @length_ns of 0 only starts a window. */
 	void (*read_machine)(u64 wanted);
-	void (*read_domain)(u64 wanted, struct kwatt_power_domain *domain, u64 length_ns, u64 *milli);
+	void (*read_domain)(u64 wanted, const struct kwatt_power_domain *domain, u64 length_ns, u64 *last_totals, u64 *milli);
 };
 
 /*

@@ -524,6 +524,31 @@ void kwatt_cpu_sample_local(void)
 	local_irq_restore(flags);
 }
 
+static bool has_work_to_sample(int cpu, void *unused)
+{
+	const struct kwatt_cpu *c = rcu_dereference_sched(per_cpu(kwatt_running, cpu));
+
+	return c && (READ_ONCE(c->awake_since_ns) != KWATT_ASLEEP || READ_ONCE(c->awake_ns));
+}
+
+/* The interrupt is no work of the CPU's own, so one that slept sleeps on. */
+static void sample_on_request(void *unused)
+{
+	struct kwatt_cpu *c = kwatt_cpu_local();
+	bool asleep = c && c->awake_since_ns == KWATT_ASLEEP;
+
+	if (c)
+		sample_now(c, local_clock());
+	if (asleep)
+		enter_idle(c);
+}
+
+/* Brings every CPU's latest sample up to now. An isolated CPU, or one that has slept since its last, is left alone. */
+void kwatt_cpu_sample_all(void)
+{
+	on_each_cpu_cond(has_work_to_sample, sample_on_request, NULL, true);
+}
+
 /* No reader looks at @c before it is included in a window. An isolated CPU counts as always asleep. */
 static void start(struct kwatt_cpu *c, u64 now_ns, bool local)
 {
@@ -540,6 +565,7 @@ static void start(struct kwatt_cpu *c, u64 now_ns, bool local)
 	}
 	c->awake_since_ns = local && !is_idle_task(current) ? now_ns : KWATT_ASLEEP;
 	c->awake_ns = 0;
+	c->start_ns = now_ns;
 	c->slept_ns = now_ns;
 	c->steal_ns = kwatt_cpu_steal_ns(c->cpu);
 	kwatt_clock_forget(&c->clock);

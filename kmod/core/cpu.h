@@ -41,6 +41,7 @@ struct kwatt_cpu {
 	u32 nr_events;
 	struct perf_event **to_read;	/* those of @events whose counts need a read, and then NULL */
 	u64 min_gap_ns;		/* between samples */
+	u64 start_ns;		/* when its running totals were 0 */
 
 	/* The latest samples. @latch counts them, and its low bits pick the last. */
 	seqcount_latch_t latch;
@@ -77,7 +78,7 @@ struct kwatt_cpu {
 };
 
 /* What other parts of the module may have called after each tick. */
-enum kwatt_tick_hook { KWATT_HOOK_TIMING, KWATT_HOOK_WATCH, KWATT_HOOK_USAGE, KWATT_NR_HOOKS };
+enum kwatt_tick_hook { KWATT_HOOK_TIMING, KWATT_HOOK_WATCH, KWATT_HOOK_USAGE, KWATT_HOOK_PROFILE, KWATT_NR_HOOKS };
 
 DECLARE_PER_CPU(struct kwatt_cpu __rcu *, kwatt_running);
 
@@ -128,6 +129,7 @@ void kwatt_cpu_free(struct kwatt_cpu *c);
 void kwatt_cpu_switch(int cpu, struct kwatt_cpu *next);
 u32 kwatt_cpu_policy_khz(int cpu);
 void kwatt_cpu_sample_local(void);
+void kwatt_cpu_sample_all(void);
 void kwatt_cpu_set_hook(enum kwatt_tick_hook which, void (*hook)(struct kwatt_cpu *c));
 
 /* In any context but NMI. */

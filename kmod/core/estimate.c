@@ -138,14 +138,14 @@ static void make_worst(const struct kwatt_sums *sums, struct kwatt_row *row)
 }
 
 /*
- * A tick has no history, as it is judged as if its load had lasted. The history of
+ * A tick or a lap has no history, as it is judged as if its load had lasted. The history of
  * an open window fades after its first period, since after a long gap there is none.
  */
 static __always_inline void recall(const struct kwatt_sums *sums, struct kwatt_history *next, struct kwatt_row *row)
 {
 	u32 ppm = sums->type == KWATT_SPAN_OPEN ? recent_ppm(sums) : sums->after_gap ? 0 : KWATT_PPM;
 
-	if (sums->type != KWATT_SPAN_TICK)
+	if (sums->type >= KWATT_SPAN_OPEN)
 		kwatt_recall(&sums->config->model->tables, &sums->domain->past[sums->half].history, ppm, next, row);
 }
 

@@ -63,4 +63,9 @@ static inline s64 kwatt_scale(s64 a, u64 b, u64 divisor, int shift)
 	return a < 0 ? -magnitude : magnitude;
 }
 
+static inline u64 kwatt_kfj_to_uj(u64 kfj)
+{
+	return 2 * kfj / (NSEC_PER_SEC >> 9);
+}
+
 #endif /* KWATT_FIXED_H */

@@ -40,7 +40,7 @@ static const struct kwatt_os_ops *os_ops;
 static struct kwatt_model *model;
 static const struct kwatt_recording *recording;
 static struct kwatt_config *config;
-static u32 generation;
+static u32 generation, changes;
 static u32 sequence;
 static u32 isolated_cpus, uncovered_cpus;
 static bool suspended;
@@ -89,6 +89,7 @@ static void end_window(void)
 
 static void announce_change(void)
 {
+	changes++;
 	rcu_assign_pointer(live_config, model && !suspended && !fault.text[0] ? config : NULL);
 	raw_notifier_call_chain(&listeners, KWATT_METER_CHANGE, NULL);
 }
@@ -292,6 +293,7 @@ const struct kwatt_meter *kwatt_meter_lock(void)
 	meter.model = model;
 	meter.config = config;
 	meter.generation = generation;
+	meter.changes = changes;
 	meter.isolated_cpus = isolated_cpus;
 	meter.uncovered_cpus = uncovered_cpus;
 	return &meter;

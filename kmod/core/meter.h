@@ -18,6 +18,7 @@ struct kwatt_meter {
 	struct kwatt_model *model;
 	struct kwatt_config *config;	/* NULL if nothing is sampled */
 	u32 generation;			/* of the model */
+	u32 changes;			/* how many times listeners have heard of one */
 	u32 isolated_cpus;
 	u32 uncovered_cpus;		/* online, and in no domain */
 };

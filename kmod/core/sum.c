@@ -219,11 +219,11 @@ static __always_inline bool peek_at_cpu(struct kwatt_sums *sums, const struct kw
  *
  * It is at least the share of the busiest CPU, which makes it exact for a steady load.
  */
-static u32 running_ppm(const struct kwatt_sums *sums, u32 busiest_ppm, u64 now_ns)
+static u32 running_ppm(const struct kwatt_sums *sums, u32 busiest_ppm, u64 start_ns, u64 now_ns)
 {
 	u32 shift = sums->config->instant_shift, all = 0;
 	u64 end = kwatt_count_instants(now_ns, shift), any = 0;
-	u64 window = kwatt_instant_bits(kwatt_count_instants(sums->config->start[sums->half].ns, shift), end);
+	u64 window = kwatt_instant_bits(kwatt_count_instants(start_ns, shift), end);
 	u64 busy_ppm = (u64)kwatt_ratio_ppm(sums->busy_ns, sums->ns) * sums->nr_cpus;
 
 	kwatt_for_each_member(c, sums->domain) {
@@ -271,7 +271,42 @@ void kwatt_sum_window(struct kwatt_sums *sums, u64 now_ns, bool weighs)
 	} while (!whole);
 	finish_sums(sums);
 	sums->busy_ns = sums->total.busy_ns;
-	sums->running_ppm = running_ppm(sums, kwatt_ratio_ppm(most_busy_ns, busiest_span_ns), now_ns);
+	sums->running_ppm = running_ppm(sums, kwatt_ratio_ppm(most_busy_ns, busiest_span_ns), sums->config->start[sums->half].ns, now_ns);
+}
+
+void kwatt_sum_start_lap(struct kwatt_sums *sums)
+{
+	start_sums(sums, 0);
+}
+
+/* Copies the CPU's latest sample into @to. All that it did since @from goes to the bin of its mean frequency. */
+void kwatt_sum_add_lap(struct kwatt_sums *sums, const struct kwatt_cpu *c, const struct kwatt_sample *from,
+		       struct kwatt_sample *to, u64 length_ns)
+{
+	struct kwatt_sum *sum;
+	unsigned int seq;
+	u64 busy_ns;
+	u32 khz;
+
+	do {
+		seq = raw_read_seqcount_latch(&c->latch);
+		kwatt_copy_sample(to, c->ring[seq % KWATT_RING_SAMPLES], c->nr_events);
+	} while (kwatt_latch_retry(&c->latch, seq));
+	busy_ns = to->busy_ns - from->busy_ns;
+	khz = busy_ns ? kwatt_mean_khz(to->busy_cycles - from->busy_cycles, busy_ns) : READ_ONCE(c->bins.khz);
+	sum = &kwatt_find_bin(sums->domain, khz)->sum;
+	add_time(sum, length_ns, READ_ONCE(c->window.isolated_busy_ppm), kwatt_to_cycles(khz, length_ns));
+	kwatt_add_growth(sum, from, to, sums->nr_events);
+	sums->most_busy_ns = max(sums->most_busy_ns, busy_ns);
+	sums->ns += length_ns;
+	sums->nr_cpus++;
+}
+
+void kwatt_sum_finish_lap(struct kwatt_sums *sums, u64 start_ns, u64 length_ns)
+{
+	finish_sums(sums);
+	sums->busy_ns = sums->total.busy_ns;
+	sums->running_ppm = running_ppm(sums, kwatt_ratio_ppm(sums->most_busy_ns, length_ns), start_ns, start_ns + length_ns);
 }
 
 /* The utilisation of the whole span. Offline CPUs have no P-state, but count as idle. */

@@ -6,6 +6,7 @@
 
 enum kwatt_span_type {
 	KWATT_SPAN_TICK,	/* each CPU's latest, as if that load lasted */
+	KWATT_SPAN_LAP,		/* see lap.c */
 	KWATT_SPAN_OPEN,	/* the open window, so far */
 	KWATT_SPAN_WINDOW,	/* a window that is being ended */
 };
@@ -18,6 +19,7 @@ struct kwatt_sums {
 	u32 half;		/* of the latched state, as it was during the span */
 	bool binned;		/* by bin, in the domain's scratch, under the meter's lock */
 	bool after_gap;		/* a window so long that it has no history */
+	const struct kwatt_past *os;	/* a lap has OS rates of its own */
 	u32 nr_events;
 	struct kwatt_sum total;	/* with room for its events */
 
@@ -27,6 +29,7 @@ struct kwatt_sums {
 	u64 binned_ns;		/* in the bins, which may be a tick more or less */
 	u64 busy_ns;
 	u32 running_ppm;	/* the time in which it was not idle as a whole */
+	u64 most_busy_ns;	/* of one CPU in a lap */
 	u64 oldest_ns;		/* when the oldest count was taken */
 };
 
@@ -42,7 +45,7 @@ struct kwatt_tick {
 /* OS counters are read once a window, so a tick or an open window gets the last one's. */
 static inline const struct kwatt_past *kwatt_os_window(const struct kwatt_sums *sums)
 {
-	return &sums->domain->past[sums->type == KWATT_SPAN_WINDOW ? !sums->half : sums->half];
+	return sums->os ?: &sums->domain->past[sums->type == KWATT_SPAN_WINDOW ? !sums->half : sums->half];
 }
 
 /* In any context but NMI. A reader without the meter's lock checks the config's latch afterwards. */
@@ -51,5 +54,12 @@ void kwatt_sum_window(struct kwatt_sums *sums, u64 now_ns, bool weighs);
 bool kwatt_find_shares(const struct kwatt_sums *sums, const struct kwatt_sum *sum, struct kwatt_shares *shares);
 u32 kwatt_sums_util_ppm(const struct kwatt_sums *sums);
 void kwatt_read_tick(const struct kwatt_cpu *c, u64 now_ns, struct kwatt_tick *tick);
+
+/* These need the meter's lock. */
+struct kwatt_sample;
+void kwatt_sum_start_lap(struct kwatt_sums *sums);
+void kwatt_sum_add_lap(struct kwatt_sums *sums, const struct kwatt_cpu *c, const struct kwatt_sample *from,
+		       struct kwatt_sample *to, u64 length_ns);
+void kwatt_sum_finish_lap(struct kwatt_sums *sums, u64 start_ns, u64 length_ns);
 
 #endif /* KWATT_SUM_H */

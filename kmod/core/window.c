@@ -50,7 +50,7 @@ void kwatt_window_open(struct kwatt_config *config, u64 start_ns)
 	set_start(&config->start[half], start_ns);
 	config->os->read_machine(config->os_counters);
 	kwatt_for_each_domain(domain, config)
-		config->os->read_domain(config->os_counters, domain, 0, domain->past[half].os_milli);
+		config->os->read_domain(config->os_counters, domain, 0, domain->os_totals, domain->past[half].os_milli);
 }
 
 /* A recording that starts or stops makes a new config for the same model, which goes on as it was. */
@@ -119,8 +119,9 @@ static void estimate_domain(struct kwatt_config *config, struct kwatt_power_doma
 	kwatt_find_gains(own, estimate, config->start[!own->half].gains_ppm);
 }
 
-static u64 book(struct kwatt_config *config, u64 length_ns)
+static void book(struct kwatt_config *config, struct kwatt_window *window)
 {
+	const u64 length_ns = window->length_ns;
 	const u32 *gains_ppm = config->start[!kwatt_open_half(config)].gains_ppm;
 	struct kwatt_estimate estimate = {};
 
@@ -132,7 +133,8 @@ static u64 book(struct kwatt_config *config, u64 length_ns)
 	for (u32 i = 0; i < KWATT_MAX_COMPONENTS; i++)
 		WRITE_ONCE(config->tick_gains_ppm[i], gains_ppm[i]);
 	trace_kwatt_window(length_ns, estimate.total_uw, estimate.out_of_range_ppm);
-	return estimate.total_uw;
+	window->power_uw = estimate.total_uw;
+	window->out_of_range_ppm = estimate.out_of_range_ppm;
 }
 
 /* Unless it @books, the window passes unseen, as it must while a CPU has no counters. */
@@ -153,7 +155,7 @@ void kwatt_window_end(struct kwatt_config *config, bool books, struct kwatt_wind
 	kwatt_for_each_domain(domain, config) {
 		struct kwatt_past *past = &domain->past[!half];
 
-		config->os->read_domain(config->os_counters, domain, window->length_ns, past->os_milli);
+		config->os->read_domain(config->os_counters, domain, window->length_ns, domain->os_totals, past->os_milli);
 		past->least_running_ppm = kwatt_least_running_ppm(config, past->os_milli);
 		kwatt_sum_window(new_sums(config, domain, KWATT_SPAN_WINDOW), now_ns, true);
 		WRITE_ONCE(past->util_ppm, kwatt_sums_util_ppm(&sums[domain->index]));
@@ -163,7 +165,7 @@ void kwatt_window_end(struct kwatt_config *config, bool books, struct kwatt_wind
 	config->start[!half] = config->start[half];
 	window->estimated = books && config->model;
 	if (window->estimated)
-		window->power_uw = book(config, window->length_ns);
+		book(config, window);
 	set_start(&config->start[!half], now_ns);
 	/* An open window is read by the OS rates and gains of the one before, so idle ones lengthen only by degrees. */
 	WRITE_ONCE(config->idle_deadline_ns, now_ns + (quiet ? min(IDLE_GROWTH * window->length_ns, LONGEST_IDLE_NS) : 0));

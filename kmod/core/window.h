@@ -14,6 +14,7 @@ struct kwatt_window {
 	u64 length_ns;
 	bool estimated;
 	u64 power_uw;
+	u32 out_of_range_ppm;
 	u32 isolated_cpus;
 };
 

@@ -130,7 +130,7 @@ static u64 rate_milli(enum kwatt_os_counter counter, u64 growth, u32 nr_present,
 	return kwatt_scale(growth, MILLI * (BIT_ULL(counter) & DISK_TIMES ? MSEC_PER_SEC : NSEC_PER_SEC), length_ns, 0);
 }
 
-static void read_domain(u64 wanted, struct kwatt_power_domain *domain, u64 length_ns, u64 *milli)
+static void read_domain(u64 wanted, const struct kwatt_power_domain *domain, u64 length_ns, u64 *last_totals, u64 *milli)
 {
 	if (wanted & PER_CPU)
 		read_cpus(domain->cpus);
@@ -140,8 +140,8 @@ static void read_domain(u64 wanted, struct kwatt_power_domain *domain, u64 lengt
 		if (BIT_ULL(i) & LEVELS)
 			milli[i] = totals[i] * MILLI;
 		else if (length_ns)
-			milli[i] = rate_milli(i, totals[i] - domain->os_totals[i], domain->nr_present, length_ns);
-		domain->os_totals[i] = totals[i];
+			milli[i] = rate_milli(i, totals[i] - last_totals[i], domain->nr_present, length_ns);
+		last_totals[i] = totals[i];
 	}
 }
 

@@ -4,7 +4,7 @@
 
 #include <net/genetlink.h>
 
-int kwatt_cgroups_dump_start(struct netlink_callback *dump, bool up_to_now);
+int kwatt_cgroups_dump_start(struct netlink_callback *dump, bool up_to_now, bool with_processes);
 int kwatt_cgroups_dump(struct sk_buff *skb, struct netlink_callback *dump, const struct genl_family *family);
 int kwatt_cgroups_dump_done(struct netlink_callback *dump);
 

@@ -12,8 +12,10 @@
 #include <uapi/kwatt_netlink.h>
 
 #include "attrib/accounts.h"
+#include "attrib/profile.h"
 #include "cap/qos.h"
 #include "compat.h"
+#include "core/lap.h"
 #include "views/cgroups.h"
 #include "views/report.h"
 #include "views/stream.h"
@@ -27,7 +29,9 @@ struct client {
 	u32 uploaded_bytes;
 	struct kwatt_stream *stream;
 	struct kwatt_qos *floor, *ceiling;
+	struct kwatt_stopwatch *stopwatch;
 	bool attributes;
+	bool wants_processes;
 	struct kwatt_reason why;	/* the extack points here */
 };
 
@@ -68,6 +72,9 @@ static void free_client(struct client *client)
 	if (client->stream)
 		kwatt_stream_close(client->stream);
 	kvfree(client->upload);
+	kvfree(client->stopwatch);
+	if (client->wants_processes)
+		kwatt_accounts_release_processes();
 	if (client->attributes)
 		kwatt_accounts_release();
 	kwatt_qos_free(client->floor);
@@ -156,8 +163,11 @@ static int commit_upload(struct client *client)
 	if (client->uploaded_bytes < client->upload->bytes)
 		return kwatt_refuse(&client->why, -EINVAL, "the upload is truncated: %u of %u bytes",
 				    client->uploaded_bytes, client->upload->bytes);
-	err = kwatt_model_validate(client->upload, &client->why) ?:
-	      kwatt_meter_set_model(client->upload, &client->why);
+	err = kwatt_model_validate(client->upload, &client->why);
+	if (err)
+		return err;
+	kwatt_stream_make_way();
+	err = kwatt_meter_set_model(client->upload, &client->why);
 	if (err)
 		return err;
 	client->upload = NULL;
@@ -180,8 +190,10 @@ static int load(struct client *client, struct genl_info *info)
 
 static int unload(struct client *client, struct genl_info *info)
 {
-	int err = kwatt_meter_set_model(NULL, &client->why);
+	int err;
 
+	kwatt_stream_make_way();
+	err = kwatt_meter_set_model(NULL, &client->why);
 	if (!err)
 		kwatt_hwmon_follow_model();
 	return err;
@@ -237,9 +249,40 @@ static int set_cap(struct client *client, struct genl_info *info)
 static int attribute(struct client *client, struct genl_info *info)
 {
 	int err = client->attributes ? 0 : kwatt_accounts_hold(&client->why);
+	bool wanted = info->attrs[KWATT_A_PROCESSES];
 
 	WRITE_ONCE(client->attributes, !err);
+	if (err || wanted == client->wants_processes)
+		return err;
+	if (wanted)
+		err = kwatt_accounts_hold_processes();
+	else
+		kwatt_accounts_release_processes();
+	WRITE_ONCE(client->wants_processes, wanted && !err);
 	return err;
+}
+
+static int send_lap(struct client *client, struct genl_info *info)
+{
+	struct sk_buff *skb = genlmsg_new(256, GFP_KERNEL);
+	void *header = skb ? genlmsg_put_reply(skb, info, &family, 0, KWATT_CMD_LAP) : NULL;
+	u32 event_id = kwatt_profile_event_id();
+	struct kwatt_lap lap;
+	int err = header ? kwatt_lap(&client->stopwatch, &lap, &client->why) : -ENOMEM;
+
+	if (err) {
+		nlmsg_free(skb);
+		return err;
+	}
+	/* There is room for all of them. */
+	kwatt_put_u64(skb, KWATT_A_LENGTH_NS, lap.length_ns);
+	kwatt_put_u64(skb, KWATT_A_ENERGY_UJ, lap.uj);
+	kwatt_put_u64(skb, KWATT_A_BUSY_NS, lap.busy_ns);
+	kwatt_put_u64(skb, KWATT_A_DYNAMIC_UJ, lap.dynamic_uj);
+	kwatt_put_u64(skb, KWATT_A_SLOPES_UJ, lap.slopes_uj);
+	nla_put_u32(skb, KWATT_A_EVENT_ID, event_id);
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
 }
 
 /* The commands that change something, or that last as long as their socket. */
@@ -252,10 +295,12 @@ static int client_doit(struct sk_buff *skb, struct genl_info *info)
 		[KWATT_CMD_PIN] = pin_frequency,
 		[KWATT_CMD_CAP] = set_cap,
 		[KWATT_CMD_ATTRIBUTE] = attribute,
+		[KWATT_CMD_LAP] = send_lap,
 	};
 	u8 command = info->genlhdr->cmd;
 	/* A subscription changes what runs on every tick only if it asks for counters. */
-	int err = check_capability(skb, info->extack, command != KWATT_CMD_SUBSCRIBE || info->attrs[KWATT_A_EVENTS]);
+	bool reads = command == KWATT_CMD_LAP || (command == KWATT_CMD_SUBSCRIBE && !info->attrs[KWATT_A_EVENTS]);
+	int err = check_capability(skb, info->extack, !reads);
 	struct client *client;
 
 	if (err)
@@ -275,13 +320,14 @@ static int client_doit(struct sk_buff *skb, struct genl_info *info)
 static int cgroups_start(struct netlink_callback *dump)
 {
 	struct client *client;
-	bool up_to_now;
+	bool up_to_now, with_processes;
 
 	spin_lock(&list_lock);
 	client = find_client(NETLINK_CB(dump->skb).portid);
 	up_to_now = client && READ_ONCE(client->attributes);
+	with_processes = client && READ_ONCE(client->wants_processes);
 	spin_unlock(&list_lock);
-	return check_capability(dump->skb, dump->extack, false) ?: kwatt_cgroups_dump_start(dump, up_to_now);
+	return check_capability(dump->skb, dump->extack, false) ?: kwatt_cgroups_dump_start(dump, up_to_now, with_processes);
 }
 
 static int cgroups_dumpit(struct sk_buff *skb, struct netlink_callback *dump)
@@ -365,6 +411,7 @@ static const struct nla_policy subscribe_policy[] = {
 	},
 	[KWATT_A_CAP_EVENTS] = { .type = NLA_FLAG },
 	[KWATT_A_TIMED] = { .type = NLA_FLAG },
+	[KWATT_A_YIELDS] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy cap_policy[] = {
@@ -379,6 +426,14 @@ static const struct nla_policy pin_policy[] = {
 	[KWATT_A_KHZ] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy attribute_policy[] = {
+	[KWATT_A_PROCESSES] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy cgroups_policy[] __maybe_unused = {
+	[KWATT_A_ENDED] = { .type = NLA_FLAG },
+};
+
 #define POLICY(table) .policy = table, .maxattr = ARRAY_SIZE(table) - 1
 
 /* A command with no policy accepts no attribute. */
@@ -390,13 +445,15 @@ static const struct genl_ops commands[] = {
 	{ .cmd = KWATT_CMD_SUBSCRIBE, .doit = client_doit, POLICY(subscribe_policy) },
 	{ .cmd = KWATT_CMD_PIN, .doit = client_doit, POLICY(pin_policy) },
 	{ .cmd = KWATT_CMD_CAP, .doit = client_doit, POLICY(cap_policy) },
-	{ .cmd = KWATT_CMD_ATTRIBUTE, .doit = client_doit },
+	{ .cmd = KWATT_CMD_ATTRIBUTE, .doit = client_doit, POLICY(attribute_policy) },
+	{ .cmd = KWATT_CMD_LAP, .doit = client_doit },
 #ifdef CONFIG_CGROUPS
 	{
 		.cmd = KWATT_CMD_CGROUPS,
 		.start = cgroups_start,
 		.dumpit = cgroups_dumpit,
 		.done = kwatt_cgroups_dump_done,
+		POLICY(cgroups_policy),
 	},
 #endif
 };

@@ -20,7 +20,7 @@
 #define ROW_BYTES	224
 #define WINDOW_BYTES	128
 
-static bool someone_records;
+static struct kwatt_stream *recorder;
 static DEFINE_PER_CPU(atomic64_t, sampling_ns);
 
 /* A sample that is much older than a read takes is not this tick's. */
@@ -97,7 +97,8 @@ static int put_window(struct sk_buff *skb, const struct kwatt_stream *stream,
 	if (!header || nla_put_u32(skb, KWATT_A_SEQUENCE, window->sequence) ||
 	    kwatt_put_u64(skb, KWATT_A_LENGTH_NS, window->length_ns) ||
 	    kwatt_put_u64(skb, KWATT_A_END_NS, window->end_ns) || (stream->timed && put_timing(skb, window)) ||
-	    (window->estimated && kwatt_put_u64(skb, KWATT_A_POWER_UW, window->power_uw)))
+	    (window->estimated && (kwatt_put_u64(skb, KWATT_A_POWER_UW, window->power_uw) ||
+				   nla_put_u32(skb, KWATT_A_OUT_OF_RANGE_PPM, window->out_of_range_ppm))))
 		return -EMSGSIZE;
 
 	kwatt_for_each_domain(domain, window->config) {
@@ -203,16 +204,44 @@ static int parse_recording(struct kwatt_recording *recording, struct nlattr **at
 	return parse_domains(recording, attrs[KWATT_A_DOMAINS], why);
 }
 
+static void stop_recording(void)
+{
+	struct kwatt_reason why = { "out of memory" };
+
+	if (kwatt_meter_set_recording(NULL, &why))
+		pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);
+	recorder = NULL;
+}
+
+/* Ends the recording if it is one that yields, which frees its counters. Its stream then gets no more windows. */
+void kwatt_stream_make_way(void)
+{
+	const struct kwatt_stream *stream = recorder;
+	struct sk_buff *skb;
+	void *header;
+
+	if (!stream || !stream->yields)
+		return;
+	stop_recording();
+	skb = genlmsg_new(0, GFP_KERNEL);
+	header = skb ? genlmsg_put(skb, 0, 0, stream->family, 0, KWATT_CMD_DISPLACED) : NULL;
+	if (header)
+		genlmsg_end(skb, header);
+	deliver(stream, skb, header);
+}
+
 static int start_recording(struct kwatt_stream *stream, struct nlattr **attrs,
 			   struct kwatt_reason *why)
 {
 	int err;
 
-	if (someone_records)
+	if (!stream->yields)
+		kwatt_stream_make_way();
+	if (recorder)
 		return kwatt_refuse(why, -EBUSY, "another program is recording");
 	err = parse_recording(&stream->recording, attrs, why) ?:
 	      kwatt_meter_set_recording(&stream->recording, why);
-	someone_records = !err;
+	recorder = err ? NULL : stream;
 	return err;
 }
 
@@ -230,7 +259,8 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 	stream->socket = socket;
 	stream->portid = info->snd_portid;
 	stream->records = !stream->follows_cap && info->attrs[KWATT_A_EVENTS];
-	stream->timed = stream->records && info->attrs[KWATT_A_TIMED];
+	stream->yields = info->attrs[KWATT_A_YIELDS];
+	stream->timed = stream->records && !stream->yields && info->attrs[KWATT_A_TIMED];
 
 	if (stream->follows_cap)
 		kwatt_cap_listen(&stream->listener);
@@ -251,19 +281,14 @@ struct kwatt_stream *kwatt_stream_open(const struct genl_family *family, struct 
 
 void kwatt_stream_close(struct kwatt_stream *stream)
 {
-	struct kwatt_reason why = { "out of memory" };
-
 	if (stream->follows_cap)
 		kwatt_cap_unlisten(&stream->listener);
 	else
 		kwatt_meter_unlisten(&stream->listener);
 	if (stream->timed)
 		kwatt_cpu_set_hook(KWATT_HOOK_TIMING, NULL);
-	if (stream->records) {
-		if (kwatt_meter_set_recording(NULL, &why))
-			pr_warn("kwatt: a recording's counters stay open: %s\n", why.text);
-		someone_records = false;
-	}
+	if (stream == recorder)
+		stop_recording();
 	sock_put(stream->socket);
 	kfree(stream);
 }

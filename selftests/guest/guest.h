@@ -38,16 +38,21 @@ static inline void sleep_until(long long ns)
 }
 
 /* Under -icount the guest's CPUs take turns on one thread, and the hint passes the turn on. */
+static inline void pass_turn(void)
+{
+#ifdef __x86_64__
+	asm volatile("pause");
+#else
+	asm volatile("yield");
+#endif
+}
+
 static inline void spin_until(long long ns)
 {
 	while (now_ns() < ns) {
 		for (volatile int i = 0; i < 200; i++)
 			;
-#ifdef __x86_64__
-		asm volatile("pause");
-#else
-		asm volatile("yield");
-#endif
+		pass_turn();
 	}
 }
 

@@ -91,7 +91,7 @@ static void pester(void)
 {
 	struct link *link = link_open(nullptr);
 
-	for (long long ns = now_ns(); link && accounts_hold(link, nullptr); sleep_until(ns += 10 * MS)) {
+	for (long long ns = now_ns(); link && accounts_hold(link, true, nullptr); sleep_until(ns += 10 * MS)) {
 		g_autoptr(Accounts) accounts = accounts_read(link, nullptr);
 
 		read_number(FINE "power_uw");

@@ -13,6 +13,8 @@ int main(int argc, char **argv)
 	long long late_ns = argument(argc, argv, 4, 0) * 1000;
 
 	pin_to(argument(argc, argv, 1, 0));
+	/* The rig looks at a task's name when it is switched in. */
+	usleep(1);
 	while (busy_ns && now_ns() < end) {
 		sleep_until((now_ns() - late_ns) / period * period + period + period / 16 + late_ns);
 		spin_until(now_ns() + busy_ns);

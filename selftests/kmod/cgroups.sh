@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=dash disable=SC2016
-# Energy for each cgroup and command.
+# Energy for each cgroup.
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -101,6 +101,7 @@ ten_thousand_cgroups_leak_nothing() {
 	sleep 1
 	holds "their energy" "$(joules /churn) > 0.1"
 	holds "lines" "$(kwatt metrics | grep -c '^kwatt_cgroup_energy') < 10"
+	equal "lines of ended cgroups" "$(kwatt metrics | grep -c '^kwatt_ended')" 256
 	holds "cgroups that cannot be freed" "$(dying_cgroups) <= $before"
 	lines_add_up
 }
@@ -153,40 +154,33 @@ top_names_units_and_containers() {
 	done
 }
 
-# figure OBJECT KEY
-figure() {
-	sed -n "s/.*\"$1\": {.*\"$2\": \([0-9.]*\).*/\1/p" figures
-}
-
-run_is_like_time() {
-	load_linear 5 instructions 1e-9 llc_misses 1e-7
-	spin 3 3000 &
-	kwatt run --json -o figures sh -c 'spin 1 1000 & spin 2 500; wait; echo out' >out
-	equal "its output" "$(cat out)" out
-	near "the command and its children" "$(figure command joules)" "1.5 * 2.52" 4
-	near "their peak" "$(figure command peak_watts)" 5.04 12
-	near "the machine" "$(figure machine mean_watts)" "5 + 2.5 * 2.52" 4
+the_metrics_name_owners_and_share_out_idle_power() {
+	start
+	id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+	cpu=0
+	for path in 'machine.slice/machine-qemu\x2d3\x2dweb\x2d1.scope/libvirt/vcpu0' \
+		kubepods.slice/kubepods-pod1a2b3c4d_5e6f_4a4a_8b8b_0123456789ab.slice/cri-containerd-$id.scope; do
+		mkdir -p "$CGROUPS/$path"
+		cpu=$((cpu + 1))
+		sh -c 'echo $$ >"$0/cgroup.procs"; exec spin $1 2000' "$CGROUPS/$path" $cpu &
+	done
 	wait
-
-	kwatt run -- sh -c 'exit 7' 2>err || status=$?
-	equal "the exit status" "$status" 7
-	says "^command .* J .* W mean .* W peak" cat err
-	kwatt run -- absent 2>err || status=$?
-	equal "that of a missing command" "$status" 127
-	kwatt run -- sh -c 'trap "exit 9" TERM; sleep 60 & echo $! >left; wait' 2>err &
-	sleep 1
-	kill $!
-	wait $! || status=$?
-	equal "that after a signal" "$status" 9
-	kill "$(cat left)"
-	equal "cgroups left" "$(echo $CGROUPS/kwatt-run-*)" "$CGROUPS/kwatt-run-*"
+	kwatt metrics >out
+	says '^kwatt_cgroup_energy.*vcpu0",unit="machine-qemu.*scope",vm="web-1"\} [45]' cat out
+	says "^kwatt_cgroup_energy.*,container_id=\"$id\",pod_uid=\"1a2b3c4d-5e6f-4a4a-8b8b-0123456789ab\"\} [45]" cat out
+	near "half of 5 W for 2 s" "$(awk '/^kwatt_cgroup_idle.*vcpu0/ { print $2 }' out)" 5 8
 }
 
-without_privilege_run_reports_the_machine() {
-	load_linear 5 instructions 1e-9 llc_misses 1e-7
-	as-user none kwatt run --json -- spin 1 6000 2>figures
-	near "the machine" "$(figure machine joules)" "6 * 7.52" 6
-	says '"command": null' cat figures
+a_job_between_two_scrapes_keeps_its_name() {
+	start
+	for _ in 1 2; do
+		mkdir -p $CGROUPS/cron/backup.service
+		sh -c "echo \$\$ >$CGROUPS/cron/backup.service/cgroup.procs; exec spin 1 $1"
+		rmdir $CGROUPS/cron/backup.service
+	done
+	sleep 1
+	near "both runs" "$(kwatt metrics | awk '/^kwatt_ended.*unit="backup.service"/ { print $2 }')" "2 * 2.52 * ($1 + 3) / 1000" 8
+	lines_add_up
 }
 
 fresh notify tasks=alpha:2400:5:1,beta:400:60:15,spin:0:0:0
@@ -203,8 +197,8 @@ run_test work_in_the_idle_task_is_no_cgroups cycles 5.556e-10
 run_test work_in_the_idle_task_is_no_cgroups cpu_util_pct 0.04
 run_test a_hostile_name_stays_text
 run_test top_names_units_and_containers
-run_test run_is_like_time
-run_test without_privilege_run_reports_the_machine
+run_test the_metrics_name_owners_and_share_out_idle_power
+run_test a_job_between_two_scrapes_keeps_its_name 40
 run_test ten_thousand_cgroups_leak_nothing
 run_test what_does_not_fit_goes_to_other
 finish

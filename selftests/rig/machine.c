@@ -57,6 +57,10 @@ static unsigned int smt_pct = 100;
 module_param(smt_pct, uint, 0444);
 MODULE_PARM_DESC(smt_pct, "What is left of a CPU's speed while its sibling is busy");
 
+static unsigned int drift_pct = 100;
+module_param(drift_pct, uint, 0644);
+MODULE_PARM_DESC(drift_pct, "What the machine draws, as a share of its law");
+
 static bool own_caches;
 module_param(own_caches, bool, 0444);
 MODULE_PARM_DESC(own_caches, "Each core type has its own of the power that busy CPUs share");
@@ -123,6 +127,7 @@ static void meter_until(u64 now_ns)
 	}
 	for (u32 i = 0; i < ARRAY_SIZE(busy); i++)
 		power_uw += 1500 * int_sqrt(busy[i] * 10000UL * (100 - rig_steal_pct));
+	power_uw = power_uw * READ_ONCE(drift_pct) / 100;
 }
 
 /* Turbo falls in steps of 100 MHz, at first steeply, as more CPUs are busy. */

@@ -218,7 +218,7 @@ static bool run_trial(struct bench *b, const struct trial *t, GError **error)
 {
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct kwatt_event));
 	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
-	const struct recording recording = { events, grid_khz, b->domains, KWATT_MAX_WINDOW_MS, true };
+	const struct recording recording = { events, grid_khz, b->domains, KWATT_MAX_WINDOW_MS, true, false };
 	g_autofree int *files = g_new(int, b->cpus->len);
 	struct figures ours = {}, theirs = {};
 	struct kwatt_event event;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 #include <math.h>
+#include <poll.h>
 
 #include "cmd/cmd.h"
 #include "report/cap.h"
@@ -54,8 +55,11 @@ static bool run(char **operands, int count, GError **error)
 	    (follow && !(events && control_follow_cap(events, &status, error))) ||
 	    !control_status(link, &status, error) || !show(&status.cap, error))
 		return false;
+	/* A module that goes says nothing, so it is asked now and then. */
 	while (follow) {
-		if (!link_receive(events, error) || !show(&status.cap, error))
+		bool has_event = poll(&(struct pollfd){ nl_socket_get_fd(events->socket), POLLIN, 0 }, 1, 2000) > 0;
+
+		if (has_event ? !link_receive(events, error) || !show(&status.cap, error) : !control_status(link, &status, error))
 			return false;
 	}
 	return true;

@@ -20,10 +20,11 @@ struct command {
 	/* More for --help, or NULL. */
 	char *(*describe)(void);
 	bool wraps_command;	/* its options end at the first operand */
+	int failure_status;	/* in place of 1 and 2, or 0 */
 };
 
 extern const struct command calibrate_command, cap_command, cluster_command, compare_command,
-	counters_command, doctor_command, dump_command, evaluate_command, import_command, load_command,
+	counters_command, doctor_command, dump_command, evaluate_command, guess_command, import_command, learn_command, load_command,
 	metrics_command, predict_command, record_command, restore_command, run_command, select_command,
 	show_command, status_command, top_command, train_command, unload_command, verify_command, watch_command;
 

@@ -2,6 +2,7 @@
 /* What record and calibrate share: choosing the events, and having the module count them. */
 
 #include <linux/perf_event.h>
+#include <math.h>
 
 #include "cmd/counting.h"
 #include "kernel/cpus.h"
@@ -117,13 +118,12 @@ static struct stream *open_what_fits(const struct recording *recording, guint ne
 	} while (!stream && refusal->code != EPERM && drop_optional(recording->events, needed, dropped));
 	if (!stream)
 		fail(error, "%s", refusal->message);
-	else if (dropped->len)
+	else if (dropped->len && !recording->yields)
 		cmd_note("this machine has no counter, or no room, for:%s", dropped->str);
 	return stream;
 }
 
-/* Also gives @writer the events, core types and slots. */
-struct stream *counting_start(struct trace_writer *writer, GError **error)
+static struct stream *start(struct trace_writer *writer, bool yields, GError **error)
 {
 	g_autoptr(GArray) grid_khz = cpus_grid_khz(-1);
 	struct stream *stream;
@@ -143,7 +143,7 @@ struct stream *counting_start(struct trace_writer *writer, GError **error)
 	}
 	/* The module's counters are pinned, which puts them ahead of the guests' own. */
 	bool spares_pmu = hardware_hosts_guests();
-	if (spares_pmu)
+	if (spares_pmu && !yields)
 		cmd_note("this is a KVM host, so its guests keep the PMU; --event names any hardware events to take");
 	for (const char *const *name = default_events; *name; name++)
 		add_by_name(writer->events, *name, false, spares_pmu);
@@ -151,8 +151,20 @@ struct stream *counting_start(struct trace_writer *writer, GError **error)
 		add_by_name(writer->events, event_known_name(i), true, spares_pmu);
 
 	stream = open_what_fits(&(struct recording){ writer->events, grid_khz, writer->domains,
-						     counting_window_ms ?: KWATT_MAX_WINDOW_MS, false }, needed, error);
-	writer->pmu_slots = stream ? event_count_slots(writer->events) : 0;
+						     counting_window_ms ?: KWATT_MAX_WINDOW_MS, false, yields }, needed, error);
+	writer->pmu_slots = stream && !yields ? event_count_slots(writer->events) : NAN;
 	writer->hardware = hardware_name();
 	return stream;
+}
+
+/* Also gives @writer the events, core types and slots. */
+struct stream *counting_start(struct trace_writer *writer, GError **error)
+{
+	return start(writer, false, error);
+}
+
+/* The same in silence, for a recording that ends as soon as anyone else records or loads a model. */
+struct stream *counting_start_yielding(struct trace_writer *writer, GError **error)
+{
+	return start(writer, true, error);
 }

@@ -14,5 +14,7 @@ extern int counting_window_ms;
 
 [[nodiscard]]
 struct stream *counting_start(struct trace_writer *writer, GError **error);
+[[nodiscard]]
+struct stream *counting_start_yielding(struct trace_writer *writer, GError **error);
 
 #endif /* KWATT_COUNTING_H */

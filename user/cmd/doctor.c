@@ -7,11 +7,13 @@
 #include "calibrate/load.h"
 #include "calibrate/selftest.h"
 #include "cmd/cmd.h"
+#include "guess/guess.h"
 #include "kernel/control.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
 #include "kernel/hardware.h"
 #include "meter/meter.h"
+#include "saved.h"
 #include "sysfs.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -120,6 +122,17 @@ static void check_signing(struct checkup *c)
 		       secure_boot_is_on() ? "Secure Boot is on" : "the kernel demands signed modules");
 }
 
+static const char *step_to_calibration(void)
+{
+	g_autoptr(GPtrArray) meters = meters_found(nullptr);
+
+	if (saved_read_learning().meter[0])
+		return "nothing: kwatt learn is at work, and needs some minutes of varied load";
+	if (!meters->len)
+		return "with no meter, keep it. If you know the power, give it: sudo kwatt load --default --idle-watts W --max-watts W --save";
+	return "sudo kwatt calibrate, which takes ten minutes, or sudo systemctl enable --now kwatt-learn";
+}
+
 static void check_module(struct checkup *c)
 {
 	g_autoptr(GError) error = nullptr;
@@ -129,13 +142,16 @@ static void check_module(struct checkup *c)
 	if (!g_file_test("/proc/modules", G_FILE_TEST_EXISTS))
 		report(c, PROBLEM, "boot a kernel with CONFIG_MODULES", "this kernel has no loadable modules");
 	else if (!c->module_loaded)
-		report(c, PROBLEM, "sudo systemctl start kwatt, sudo modprobe kwatt, or 'make run' in the source", "it is not loaded");
+		report(c, PROBLEM, "sudo systemctl start kwatt, sudo modprobe kwatt, or 'make run' in the source",
+		       "it is not loaded, so only run and watch give watts, from a guess");
 	else if (!link || !control_status(link, &status, &error))
 		report(c, PROBLEM, "run kwatt on the host, in its own network namespace", "it is loaded, but does not answer here");
 	else if (status.name[0] && status.no_data[0])
 		report(c, PROBLEM, "free that counter, or load another model", "there is no reading: %s", status.no_data);
-	else if (!status.name[0] || isnan(status.error_pct))
-		report(c, NOTE, "sudo kwatt calibrate", "it is loaded, with %s model", status.name[0] ? "an uncalibrated" : "no");
+	else if (!status.name[0])
+		report(c, NOTE, "sudo kwatt load --default, for a guess", "it is loaded, with no model");
+	else if (isnan(status.error_pct))
+		report(c, NOTE, step_to_calibration(), "it is loaded, with an uncalibrated model: %s", status.origin);
 	else
 		report(c, FINE, nullptr, "it runs the model %s, with a held-out error of %.2f%%", status.name, status.error_pct);
 }
@@ -189,7 +205,9 @@ static void check_meters(struct checkup *c)
 		else
 			report(c, FINE, nullptr, "%s, for %s power", meter->name, meter->scope);
 	}
-	if (!meters->len)
+	if (!meters->len && facts_read("").chassis == CHASSIS_VIRTUAL)
+		report(c, NOTE, "nothing: kwatt guess estimates this VM's share of its host", "none was found, as is usual in a VM");
+	else if (!meters->len)
 		report(c, NOTE, "on a server, sudo modprobe -a acpi_power_meter ipmi_devintf; on a laptop, unplug it; or use --meter 'cmd:COMMAND' or --meter manual",
 		       "none was found to calibrate with");
 }

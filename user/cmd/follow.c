@@ -123,9 +123,9 @@ bool follow_one_window(struct follower *f, GError **error)
 			f->followed_s += window->seconds;
 			g_queue_push_tail(&f->waiting, window);
 		}
-		if (f->meter && (window || !f->meter->is_manual) && !meter_poll(f->meter, error))
-			return false;
-		if ((window && !check_meter_moves(f, window, error)) || !take_covered(f, error))
+		f->meter_failed = (f->meter && (window || !f->meter->is_manual) && !meter_poll(f->meter, error)) ||
+				  (window && !check_meter_moves(f, window, error));
+		if (f->meter_failed || !take_covered(f, error))
 			return false;
 	}
 	return true;

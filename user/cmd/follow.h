@@ -21,6 +21,7 @@ typedef struct follower {
 	GQueue waiting;
 	struct window *span;	/* the windows so far of a slow meter's reading, as one */
 	bool found_slow;	/* and the kept windows from before that have lost their watts */
+	bool meter_failed;	/* and not the stream */
 	double followed_s;
 	double util_pct[2];	/* the least and the most since the meter last changed */
 	double changed_s;

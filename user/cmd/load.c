@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
-#include <math.h>
-
+#include "cmd/guessing.h"
 #include "cmd/loading.h"
 #include "saved.h"
 
 static gboolean use_default, force, save;
-static double idle_watts = NAN, max_watts = NAN;
 static int window_ms;
 static char **event_options;
 
 static const GOptionEntry options[] = {
-	{ "default", 0, 0, G_OPTION_ARG_NONE, &use_default, "Load an uncalibrated utilisation model", nullptr },
-	{ "idle-watts", 0, 0, G_OPTION_ARG_DOUBLE, &idle_watts, "For --default: the power when idle", "W" },
-	{ "max-watts", 0, 0, G_OPTION_ARG_DOUBLE, &max_watts, "For --default: the power under full load", "W" },
+	{ "default", 0, 0, G_OPTION_ARG_NONE, &use_default, "Load a guess for this machine, as kwatt guess makes it", nullptr },
 	{ "event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &event_options, "Count SPEC for the feature NAME", "NAME=SPEC" },
 	{ "window", 0, 0, G_OPTION_ARG_INT, &window_ms, "Override the model's window (20 to 1000)", "MS" },
 	{ "force", 0, 0, G_OPTION_ARG_NONE, &force, "Load a model from other hardware, as uncalibrated", nullptr },
@@ -29,9 +25,9 @@ static bool run(char **operands, int count, GError **error)
 		cmd_exit_status = 2;
 		return fail(error, "give either a model or --default");
 	}
-	if (!use_default && (!isnan(idle_watts) || !isnan(max_watts)))
-		return fail(error, "--idle-watts and --max-watts go with --default");
-	model = use_default ? model_default(idle_watts, max_watts, error) : model_read(operands[0], error);
+	if (!use_default && guessing_is_overridden())
+		return fail(error, "--idle-watts, --max-watts and --curve go with --default");
+	model = use_default ? guessing_model_here(error) : model_read(operands[0], error);
 	if (!model)
 		return false;
 	model->window_ms = window_ms ?: (int)model->window_ms;
@@ -45,7 +41,7 @@ const struct command load_command = {
 	.name = "load",
 	.operands = "MODEL | --default",
 	.summary = "Make the kernel run a model",
-	.options = { options },
+	.options = { options, guessing_entries },
 	.fewest_operands = 0,
 	.most_operands = 1,
 	.run = run,

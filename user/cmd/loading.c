@@ -38,6 +38,19 @@ bool loading_name_events(struct model *model, char **event_options, bool strict,
 	return true;
 }
 
+/* Gives each feature the event that was recorded under its name. */
+void loading_copy_events(struct model *model, const GArray *events)
+{
+	for_each_item(feature, feature, model->features) {
+		g_autofree char *base = history_base_name(feature->name);
+
+		for_each_item(kwatt_event, event, events) {
+			if (!feature->event && !strcmp(event->name, base))
+				feature->event = event_spec(event);
+		}
+	}
+}
+
 static GBytes *make_image(struct model *model, GError **error)
 {
 	struct kwatt_event events[KWATT_MAX_FEATURES], *event = events;
@@ -72,14 +85,22 @@ struct model *loading_read_back(GError **error)
 	return model;
 }
 
-bool loading_run(struct model *model, GError **error)
+bool loading_upload(struct model *model, GError **error)
 {
 	g_autoptr(GBytes) image = make_image(model, error);
 	g_autoptr(Link) link = image ? link_open(error) : nullptr;
 
-	if (!link || !control_load(link, image, error))
+	return link && control_load(link, image, error);
+}
+
+/* The same, and says so. */
+bool loading_run(struct model *model, GError **error)
+{
+	if (!loading_upload(model, error))
 		return false;
-	if (model->other_hardware || isnan(model_error_pct(model)))
+	if (!isnan(model->band_pct) && isnan(model_error_pct(model)))
+		printf("loaded %s (uncalibrated: %s, and likely within %.0f%%)\n", printable(model->name), printable(model->origin), model->band_pct);
+	else if (model->other_hardware || isnan(model_error_pct(model)))
 		printf("loaded %s (uncalibrated%s)\n", printable(model->name),
 		       model->other_hardware ? ": it was made on other hardware" : "");
 	else

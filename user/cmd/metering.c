@@ -47,17 +47,26 @@ bool metering_next(struct follower *f, GError **error)
 	return f->meter;
 }
 
-/* Sets the follower's meter and lag. It prefers one of @wanted_scope, unless that is NULL. */
-bool metering_start(struct follower *f, const char *wanted_scope, GError **error)
+bool metering_check(GError **error)
 {
 	if (scope && g_ascii_strcasecmp(scope, "wall") && g_ascii_strcasecmp(scope, "package"))
 		return fail(error, "--scope is wall (the whole machine) or package (the CPUs)");
-	if (metering_lag_s < 0 || metering_lag_s > MOST_GIVEN_LAG_S)
-		return fail(error, "--lag must be from 0 to %d seconds", MOST_GIVEN_LAG_S);
-	stay_punctual();
+	return !(metering_lag_s < 0 || metering_lag_s > MOST_GIVEN_LAG_S) || fail(error, "--lag must be from 0 to %d seconds", MOST_GIVEN_LAG_S);
+}
+
+/* Sets the follower's spare meters and lag. It prefers those of @wanted_scope, unless that is NULL. */
+bool metering_list(struct follower *f, const char *wanted_scope, GError **error)
+{
 	f->lag_s = fmax(metering_lag_s, 0);
 	f->spare_meters = meter_candidates(metering_choice, field, wanted_scope, error);
-	return f->spare_meters && metering_next(f, error);
+	return f->spare_meters;
+}
+
+/* The same, and starts the first. */
+bool metering_start(struct follower *f, const char *wanted_scope, GError **error)
+{
+	stay_punctual();
+	return metering_check(error) && metering_list(f, wanted_scope, error) && metering_next(f, error);
 }
 
 /* Says whether the kept windows' watts have changed. */

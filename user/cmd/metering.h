@@ -11,6 +11,10 @@ extern char *metering_choice;
 extern double metering_lag_s;	/* NaN to find it */
 
 [[nodiscard]]
+bool metering_check(GError **error);
+[[nodiscard]]
+bool metering_list(struct follower *f, const char *wanted_scope, GError **error);
+[[nodiscard]]
 bool metering_start(struct follower *f, const char *wanted_scope, GError **error);
 [[nodiscard]]
 bool metering_next(struct follower *f, GError **error);

@@ -4,9 +4,13 @@
 
 #include "cmd/cmd.h"
 #include "kernel/accounts.h"
+#include "kernel/naming.h"
 #include "output.h"
 #include "report/cap.h"
 #include "saved.h"
+
+/* With the kernel's own limits, this bounds the number of series. */
+constexpr int MOST_TREE_SERIES = 2 * KWATT_MAX_CGROUPS;
 
 static char *output_path;
 static gboolean skip_cgroups;
@@ -74,6 +78,13 @@ static void add_model(GString *text, const struct status *s)
 	metric(text, "uncovered_cpus", s->uncovered_cpus, "Online CPUs whose work the model does not count.");
 }
 
+static void add_learning(GString *text, struct learning l)
+{
+	metric(text, "live_error_ratio", l.error_pct / 100, "The model's mean error in its last two minutes beside the learner's meter.");
+	metric(text, "meter_seen_time_seconds", l.meter_seen_s, "When the learner last had a reading.");
+	metric(text, "learned_windows", l.state[0] ? l.windows : NAN, "The windows in the learner's store.");
+}
+
 static void add_cap(GString *text, const struct cap_status *cap)
 {
 	declare(text, "cap_state", "1 for the state that the cap is in.");
@@ -91,6 +102,8 @@ static void add_to(GTree *sums, const char *path, double joules)
 {
 	double *sum = g_tree_lookup(sums, path);
 
+	if (!sum && g_tree_nnodes(sums) >= MOST_TREE_SERIES)
+		return;
 	if (!sum) {
 		sum = g_new0(double, 1);
 		g_tree_insert(sums, g_strdup(path), sum);
@@ -103,22 +116,39 @@ static int by_path(const void *a, const void *b, void *)
 	return strcmp(a, b);
 }
 
+static void sample_cgroup(GString *text, const char *name, const char *path, double joules)
+{
+	static const char *const keys[NR_NAMINGS] = { "unit", "container_id", "pod_uid", "vm" };
+	char *labels[2 * NR_NAMINGS + 3] = { "cgroup", (char *)path }, **next = labels + 2;
+
+	for (enum naming naming = 0; naming < NR_NAMINGS; naming++) {
+		next[1] = cgroup_naming(path, naming);
+		next[0] = next[1] ? (char *)keys[naming] : nullptr;
+		next += next[1] ? 2 : 0;
+	}
+	sample(text, name, (const char **)labels, joules);
+	for (; next > labels + 2; next -= 2)
+		g_free(next[-1]);
+}
+
+enum figure { FIGURE_OWN, FIGURE_TREE, FIGURE_IDLE };
+
 /* Paths that were cut to the same text must be one series. */
-static void add_cgroups(GString *text, const struct accounts *accounts, bool whole_tree, const char *name, const char *help)
+static void add_cgroups(GString *text, const GArray *accounts, enum figure figure, const char *name, const char *help)
 {
 	g_autoptr(GTree) sums = g_tree_new_full(by_path, nullptr, g_free, g_free);
 
-	for (guint i = 0; i < accounts->cgroups->len; i++) {
-		const struct account *account = &g_array_index(accounts->cgroups, struct account, i);
+	for (guint i = 0; i < accounts->len; i++) {
+		const struct account *account = &g_array_index(accounts, struct account, i);
 		g_autofree char *path = g_strdup(account->path);
 
 		do {
-			add_to(sums, path, account->joules);
-		} while (whole_tree && cgroup_to_parent(path));
+			add_to(sums, path, figure == FIGURE_IDLE ? account->idle_joules : account->joules);
+		} while (figure == FIGURE_TREE && cgroup_to_parent(path));
 	}
 	declare(text, name, help);
 	for (GTreeNode *node = g_tree_node_first(sums); node; node = g_tree_node_next(node))
-		sample(text, name, (const char *[]){ "cgroup", g_tree_node_key(node), nullptr }, *(double *)g_tree_node_value(node));
+		sample_cgroup(text, name, g_tree_node_key(node), *(double *)g_tree_node_value(node));
 }
 
 static void add_accounts(GString *text, const struct accounts *accounts)
@@ -126,9 +156,12 @@ static void add_accounts(GString *text, const struct accounts *accounts)
 	metric(text, "attributed_energy_joules_total", accounts->joules, "The machine's energy since attribution was turned on.");
 	metric(text, "shared_energy_joules_total", accounts->shared_joules, "Idle and shared energy.");
 	metric(text, "other_energy_joules_total", accounts->other_joules, "Energy of cgroups that found no room.");
-	add_cgroups(text, accounts, false, "cgroup_energy_joules_total",
+	add_cgroups(text, accounts->cgroups, FIGURE_OWN, "cgroup_energy_joules_total",
 		    "A cgroup's own energy above idle. It gains a child's when that is removed.");
-	add_cgroups(text, accounts, true, "cgroup_tree_energy_joules_total", "The same with all its descendants', which never jumps.");
+	add_cgroups(text, accounts->cgroups, FIGURE_TREE, "cgroup_tree_energy_joules_total", "The same with all its descendants', which never jumps.");
+	add_cgroups(text, accounts->cgroups, FIGURE_IDLE, "cgroup_idle_energy_joules_total",
+		    "A cgroup's share of the shared energy, by its own energy in each window.");
+	add_cgroups(text, accounts->ended, FIGURE_OWN, "ended_energy_joules_total", "The own energy of cgroups that were removed in the last 15 minutes.");
 }
 
 static bool run(char **, int, GError **error)
@@ -141,6 +174,7 @@ static bool run(char **, int, GError **error)
 	if (!link || !control_status(link, &status, error))
 		return false;
 	add_model(text, &status);
+	add_learning(text, saved_read_learning());
 	add_cap(text, &status.cap);
 	if (!skip_cgroups) {
 		FILE *attribution = fopen(KWATT_SYSFS "/attribution", "we");

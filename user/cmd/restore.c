@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cmd/guessing.h"
 #include "cmd/loading.h"
 #include "report/cap.h"
 #include "saved.h"
@@ -9,21 +10,41 @@
 static char *describe(void)
 {
 	return g_strdup("They are in " SAVED_DIRECTORY ", from calibrate, load --save and cap --save. With no\n"
-			"saved model it loads the uncalibrated default. kwatt.service runs this at boot.\n");
+			"saved model it loads what kwatt learn has made, or else a guess. kwatt.service runs this at boot.\n");
+}
+
+/* A learned model is nobody's work, so one that no longer fits the machine just gives way. */
+static bool load_learned(void)
+{
+	g_autoptr(GError) error = nullptr;
+	g_autoptr(Model) model = access(SAVED_LEARNED, F_OK) ? nullptr : model_read(SAVED_LEARNED, &error);
+
+	if (model && loading_check_hardware(model, false, &error) && loading_run(model, &error))
+		return true;
+	if (error)
+		cmd_note(SAVED_LEARNED " is not loaded: %s", error->message);
+	return false;
+}
+
+static bool load_best(GError **error)
+{
+	bool is_saved = saved_has_model();
+
+	if (!is_saved && load_learned())
+		return true;
+	g_autoptr(Model) model = is_saved ? model_read(SAVED_MODEL, error) : guessing_model_here(error);
+	return model && ((loading_check_hardware(model, false, error) && loading_run(model, error)) ||
+			 fail_in(error, "%s is not loaded: ", is_saved ? SAVED_MODEL : "the default model"));
 }
 
 static bool run(char **, int, GError **error)
 {
-	bool is_saved = !access(SAVED_MODEL, F_OK) || errno != ENOENT;
-	g_autoptr(Model) model = is_saved ? model_read(SAVED_MODEL, error) : model_default(NAN, NAN, error);
-	g_autoptr(Link) link = model ? link_open(error) : nullptr;
+	g_autoptr(Link) link = link_open(error);
 	struct cap_request cap;
 	struct status status;
 
-	if (!link)
+	if (!link || !load_best(error))
 		return false;
-	if (!loading_check_hardware(model, false, error) || !loading_run(model, error))
-		return fail_in(error, "%s is not loaded: ", is_saved ? SAVED_MODEL : "the default model");
 	if (!saved_read_cap(&cap, error))
 		return false;
 	if (cap.watts && !control_cap(link, &cap, error))

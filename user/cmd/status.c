@@ -6,6 +6,7 @@
 #include "json.h"
 #include "report/cap.h"
 #include "report/model.h"
+#include "report/table.h"
 #include "saved.h"
 
 static const GOptionEntry options[] = {
@@ -25,6 +26,13 @@ static json_t *check_json(struct check check)
 			 "time_s", json_number(check.time_s), "passed", check.passed);
 }
 
+static json_t *learning_json(struct learning l)
+{
+	return !l.state[0] ? json_null() :
+	       json_pack("{s:s s:s? s:o s:o s:i}", "state", l.state, "meter", or_null(l.meter), "live_error_pct", json_figure(l.error_pct),
+			 "meter_seen_s", json_number(l.meter_seen_s), "windows", l.windows);
+}
+
 static void print_json(const struct status *s)
 {
 	json_t *components = json_array(), *model = json_null();
@@ -42,7 +50,7 @@ static void print_json(const struct status *s)
 				  "meter_scope", or_null(s->meter_scope), "band_pct", json_number(s->band_pct),
 				  "known_hardware", s->hardware[0] && !s->other_hardware,
 				  "verified", check_json(saved_read_check(s->model_hash)));
-	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s? s:o}",
+	text = json_to_text(json_pack("{s:o s:o s:s? s:o s:o s:o s:i s:i s:o s:o s:s? s:s? s:o s:o}",
 				      "watts", json_number(s->total.watts),
 				      "joules", json_number(s->total.joules),
 				      "no_data", or_null(s->no_data), "model", model,
@@ -53,7 +61,8 @@ static void print_json(const struct status *s)
 				      "isolated_energy_pct", json_number(s->isolated_pct),
 				      "window_ms", json_number(s->window_ms ? s->window_ms : NAN),
 				      "tick_hook", or_null(s->tick_hook),
-				      "frequency", or_null(s->frequency_source), "cap", cap_json(&s->cap)));
+				      "frequency", or_null(s->frequency_source), "cap", cap_json(&s->cap),
+				      "learning", learning_json(saved_read_learning())));
 	fputs(text, stdout);
 }
 
@@ -103,6 +112,14 @@ static void print_model(const struct status *s)
 		printf("verified:     %.2f%% beside a meter, %s%s\n", check.error_pct, ago(check.time_s), check.passed ? "" : "; it FAILED");
 }
 
+static void print_learning(struct learning l)
+{
+	if (l.state[0])
+		printf("learner:      %s\n", printable(l.state));
+	if (!isnan(l.error_pct))
+		printf("live error:   %.2f%% beside the meter, which was last seen %s\n", l.error_pct, ago(l.meter_seen_s));
+}
+
 static void print_text(const struct status *s)
 {
 	if (s->no_data[0])
@@ -111,6 +128,7 @@ static void print_text(const struct status *s)
 		print_reading(s);
 	if (s->name[0])
 		print_model(s);
+	print_learning(saved_read_learning());
 	if (s->cap.state != KWATT_CAP_OFF)
 		cap_print(&s->cap);
 	if (s->window_ms)

@@ -16,14 +16,22 @@ constexpr int BATCH_WIDTH = 80;
 static double interval_s = 1;
 static int most_frames;
 static gboolean batch;
+static char *by = "cgroup", *sort = "watts";
 
 static const GOptionEntry options[] = {
+	{ "by", 0, 0, G_OPTION_ARG_STRING, &by, "A line for each of these (default cgroup)", "cgroup|process|command|user" },
+	{ "sort", 0, 0, G_OPTION_ARG_STRING, &sort, "The order of the lines (default watts)", "watts|name" },
 	{ "interval", 'd', 0, G_OPTION_ARG_DOUBLE, &interval_s, "The time between frames (default 1)", "SECONDS" },
 	{ "frames", 'n', 0, G_OPTION_ARG_INT, &most_frames, "Stop after so many", "N" },
 	{ "batch", 'b', 0, G_OPTION_ARG_NONE, &batch, "Print one frame after another, as when not on a terminal", nullptr },
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &cmd_wants_json, "Print a line of JSON for each frame", nullptr },
 	{}
 };
+
+static char *describe(void)
+{
+	return g_strdup("Keys: g, p, c and u show cgroups, processes, commands and users; s changes the order; q quits.\n");
+}
 
 struct viewer {
 	struct link *link;
@@ -64,7 +72,7 @@ static bool refresh_frame(struct viewer *v, GError **error)
 
 	g_clear_error(&v->refusal);
 	g_clear_pointer(&frame->growth, accounts_free);
-	if (accounts_hold(v->link, &v->refusal) || v->refusal->code == EPERM)
+	if (accounts_hold(v->link, frame->grouping != BY_CGROUP, &v->refusal) || (v->refusal->code == EPERM && frame->grouping == BY_CGROUP))
 		v->accounts = accounts_read(v->link, v->refusal ? nullptr : &v->refusal);
 	if (v->accounts && before && v->accounts->seconds > before->seconds)
 		frame->growth = accounts_since(v->accounts, before);
@@ -112,18 +120,47 @@ static void draw(const struct frame *frame)
 	refresh();
 }
 
-/* Draws again after a resize, which curses reports as a key. */
-static void wait_on_screen(const struct frame *frame, double seconds)
+/* Returns whether the lines need accounts that were not being kept. */
+static bool obey_key(struct frame *frame, int key)
+{
+	static const char keys[NR_GROUPINGS + 1] = "gpcu";
+	const char *choice = key > 0 && key < 128 ? strchr(keys, g_ascii_tolower(key)) : nullptr;
+	bool had_processes = frame->grouping != BY_CGROUP;
+
+	if (key == 'q' || key == 'Q')
+		cmd_interrupted = true;
+	frame->by_name ^= key == 's' || key == 'S';
+	frame->grouping = choice ? (enum grouping)(choice - keys) : frame->grouping;
+	return !had_processes && frame->grouping != BY_CGROUP;
+}
+
+/* Draws again after a key or a resize, which curses reports as one. */
+static bool wait_on_screen(struct viewer *v, double seconds, GError **error)
 {
 	gint64 until_us = g_get_monotonic_time() + seconds * 1e6, left_us;
 
 	while (!cmd_interrupted && (left_us = until_us - g_get_monotonic_time()) > 0) {
-		if (frame->history->len)
-			draw(frame);
+		if (v->frame.history->len)
+			draw(&v->frame);
 		timeout(left_us / 1000 + 1);
-		if (g_ascii_tolower(getch()) == 'q')
-			cmd_interrupted = true;
+		if (!obey_key(&v->frame, getch()))
+			continue;
+		g_clear_pointer(&v->accounts, accounts_free);
+		if (!refresh_frame(v, error))
+			return false;
+		until_us = g_get_monotonic_time() + FIRST_FRAME_S * 1e6;
 	}
+	return true;
+}
+
+static bool check_options(struct frame *frame, GError **error)
+{
+	while (frame->grouping < NR_GROUPINGS && g_ascii_strcasecmp(by, grouping_names[frame->grouping]))
+		frame->grouping++;
+	frame->by_name = !g_ascii_strcasecmp(sort, "name");
+	if (frame->grouping == NR_GROUPINGS || (!frame->by_name && g_ascii_strcasecmp(sort, "watts")))
+		return fail(error, "--by is cgroup, process, command or user, and --sort is watts or name");
+	return (interval_s >= 0.05 && interval_s <= 3600 && most_frames >= 0) || fail(error, "--interval must be from 0.05 to 3600, and --frames positive");
 }
 
 static bool show_frames(struct viewer *v, GError **error)
@@ -131,8 +168,8 @@ static bool show_frames(struct viewer *v, GError **error)
 	for (int count = 0; !most_frames || count < most_frames; count++) {
 		if (batch)
 			usleep(interval_s * 1e6);
-		else
-			wait_on_screen(&v->frame, count ? interval_s : FIRST_FRAME_S);
+		else if (!wait_on_screen(v, count ? interval_s : FIRST_FRAME_S, error))
+			return false;
 		if (cmd_interrupted)
 			break;
 		if (!next_frame(v, error) || (batch && !print_frame(&v->frame, error)))
@@ -149,9 +186,7 @@ static bool run(char **, int, GError **error)
 	bool ok;
 
 	cmd_catch_signals();
-	ok = link && ((interval_s >= 0.05 && interval_s <= 3600 && most_frames >= 0) ||
-		      fail(error, "--interval must be from 0.05 to 3600, and --frames positive"));
-	ok = ok && refresh_frame(&v, error);
+	ok = link && check_options(&v.frame, error) && refresh_frame(&v, error);
 	batch |= cmd_wants_json || !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO);
 	if (ok && !batch && !newterm(nullptr, stdout, stdin))
 		ok = fail(error, "the terminal's type is not known here: set TERM, or use --batch");
@@ -173,10 +208,10 @@ static bool run(char **, int, GError **error)
 const struct command top_command = {
 	.name = "top",
 	.operands = "",
-	.summary = "Show which cgroups and CPUs draw the watts; q quits",
+	.summary = "Show which cgroups, processes and CPUs draw the watts",
 	.options = { options },
 	.fewest_operands = 0,
 	.most_operands = 0,
 	.run = run,
-	.describe = nullptr,
+	.describe = describe,
 };

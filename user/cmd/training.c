@@ -26,8 +26,13 @@ static char *label_values(const struct trace *trace, enum label label)
 	return g_string_free(text, names->len == 1);
 }
 
-static void take_recorded_cpus(struct model *model, const struct trace *trace)
+/* Says in the model what the trace was recorded on and with. */
+void training_label_model(struct model *model, const struct trace *trace)
 {
+	g_free(model->hardware);
+	g_free(model->meter_scope);
+	model->hardware = label_values(trace, LABEL_HARDWARE);
+	model->meter_scope = label_values(trace, LABEL_METER_SCOPE);
 	for (size_t row = 0; model->domains->len > 1 && row < trace->window_start[1]; row++) {
 		struct domain *domain = item(model->domains, domain, trace_domain(trace, row));
 		guint32 cpus = trace_label(trace, LABEL_CPUS, row);
@@ -69,8 +74,6 @@ static void describe_model(struct model *model, const struct dataset *dataset, c
 		file[strlen(file) - 4] = '\0';
 	g_free(model->name);
 	model->name = g_utf8_make_valid(job->name && job->name[0] ? job->name : file, -1);
-	model->hardware = label_values(dataset->trace, LABEL_HARDWARE);
-	model->meter_scope = label_values(dataset->trace, LABEL_METER_SCOPE);
 	if (job->window_ms || spacing_ms > 0)
 		model->window_ms = job->window_ms ?: CLAMP(10 * rint(spacing_ms / 10), KWATT_MIN_WINDOW_MS,
 							   KWATT_MAX_WINDOW_MS);
@@ -127,7 +130,7 @@ struct model *training_run(const struct dataset *dataset, const struct training_
 	g_autoptr(Model) model = train(dataset, dataset->all, &fitting);
 	describe_model(model, dataset, job);
 	sketch_training(model, dataset);
-	take_recorded_cpus(model, trace);
+	training_label_model(model, trace);
 	if (assign_cpus(model, job->domain_cpus, error) && loading_name_events(model, job->event_options, false, error))
 		image = model_quantise(model, nullptr, error);
 	if (!image)

@@ -16,6 +16,7 @@ struct training_job {
 	bool chose_loads;	/* a sweep needs fewer windows than a recording of whatever ran */
 };
 
+void training_label_model(struct model *model, const struct trace *trace);
 [[nodiscard]]
 struct model *training_run(const struct dataset *dataset, const struct training_job *job, GError **error);
 

@@ -4,6 +4,8 @@
 
 #include "cmd/cmd.h"
 #include "cmd/metering.h"
+#include "gauge/gauge.h"
+#include "kernel/cpus.h"
 
 static char *meter_name;
 static double duration_s;
@@ -46,22 +48,26 @@ static bool show_window(const struct window *window, void *data, GError **error)
 			  window_util_pct(window), error);
 }
 
-/* Without privilege there is only the coarse reading. */
-static bool poll_status(struct link *link, struct meter *meter, GError **error)
+/* Without privilege there is only the coarse reading, and without the module a guess. */
+static bool poll_gauge(struct gauge *gauge, struct meter *meter, GError **error)
 {
 	cmd_catch_signals();
+	if (!gauge_start(gauge, error))
+		return false;
 	for (int second = 1; !cmd_interrupted && (!duration_s || second < duration_s + 1); second++) {
 		double meter_watts = NAN;
-		struct status status;
+		struct lap lap;
 
 		g_usleep(G_USEC_PER_SEC);
-		if (!control_status(link, &status, error) || (meter && !meter_poll(meter, error)))
+		if (!(gauge->link ? control_status(gauge->link, &gauge->status, error) : gauge_lap(gauge, 0, &lap, error)) ||
+		    (meter && !meter_poll(meter, error)))
 			return false;
 		if (meter) {
 			meter_watts = series_mean(meter->series, series_end_s(meter->series) - 1, series_end_s(meter->series));
 			series_forget(meter->series, monotonic_s() - 1);
 		}
-		if (!print_line(second, status.total.watts, meter_watts, NAN, NAN, error))
+		if (!print_line(second, gauge->link ? gauge->status.total.watts : lap.joules / lap.seconds, meter_watts, NAN,
+				gauge->link ? NAN : 100 * lap.busy_s / lap.seconds / cpus_count("online"), error))
 			return false;
 	}
 	return true;
@@ -69,26 +75,24 @@ static bool poll_status(struct link *link, struct meter *meter, GError **error)
 
 static bool run(char **operands, int, GError **error)
 {
-	g_autoptr(Link) link = link_open(error);
-	g_autoptr(GError) refusal = nullptr;
-	struct status status;
+	g_autoptr(Gauge) gauge = gauge_open(false, error);
 	double time_s = 0;
 	g_auto(Follower) f = { .take = show_window, .data = &time_s };
 
-	if (!link || !control_status(link, &status, error))
+	if (!gauge)
 		return false;
-	if (status.no_data[0])
-		return fail(error, "no reading: %s", status.no_data);
+	if (gauge->kind == GAUGE_GUESS)
+		cmd_note("with no module, this is from CPU times: %s, and likely within %.0f%%", gauge->status.origin, gauge->status.band_pct);
 	f.spare_meters = meter_name ? meter_candidates(meter_name, nullptr, nullptr, error) : nullptr;
 	if (meter_name && (!f.spare_meters || !metering_next(&f, error)))
 		return false;
-	f.stream = stream_open(nullptr, &refusal);
-	if (!f.stream && refusal->code != EPERM)
-		return fail(error, "%s", refusal->message);
+	f.stream = gauge->kind == GAUGE_FINE ? stream_open(nullptr, error) : nullptr;
+	if (*error)
+		return false;
 
 	printf("%7s %10s%s %6s %7s%s\n", "time_s", "watts", f.meter ? "      meter  error_%" : "", "MHz",
-	       "util_%", isnan(status.error_pct) ? "  (uncalibrated)" : "");
-	return f.stream ? follow_command(&f, operands, duration_s, true, error) : poll_status(link, f.meter, error);
+	       "util_%", isnan(gauge->status.error_pct) ? "  (uncalibrated)" : "");
+	return f.stream ? follow_command(&f, operands, duration_s, true, error) : poll_gauge(gauge, f.meter, error);
 }
 
 const struct command watch_command = {

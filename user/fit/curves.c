@@ -105,7 +105,9 @@ static void solve(struct curves *c, const struct moments *m, size_t r)
 	g_autofree guint *usable = g_new(guint, size);
 	g_autofree double *normal = g_new(double, size * (size + 1));
 	double *slopes = normal + size * size, *fit = c->fits[r];
-	double ridge = recipe->ridge + FEW_ROWS_RIDGE * pow((double)size / c->design.nr_powers / m->count, 2);
+	/* For few rows, the powers share one ridge between them. */
+	double ridge = recipe->ridge + FEW_ROWS_RIDGE * pow((double)size / c->design.nr_powers / m->count, 2) /
+				       (1 + POWER_RIDGE * (c->design.nr_powers - 1) / 2.0);
 	bool changed = true, singular = false, *negative = c->negative[r];
 
 	for (guint a = 0; a < size; a++) {

@@ -8,8 +8,10 @@
 
 struct account {
 	guint64 id;
-	char *path;	/* as text: a control code, a stray byte or a percent sign is %XX */
+	char *path;	/* or a process's name. It is text: a control code, a stray byte or a percent sign is %XX */
 	double joules;	/* its own, and that of its children which have been removed */
+	double idle_joules;
+	guint pid, uid;
 };
 
 /* Since attribution was turned on. The shared, other and cgroups' joules add up to @joules. */
@@ -20,10 +22,12 @@ typedef struct accounts {
 	double shared_joules;
 	double other_joules;
 	GArray *cgroups;
+	GArray *processes;	/* the cgroups' joules again, but for those that found no room */
+	GArray *ended;		/* cgroups that were lately removed */
 } Accounts;
 
 [[nodiscard]]
-bool accounts_hold(struct link *link, GError **error);
+bool accounts_hold(struct link *link, bool with_processes, GError **error);
 [[nodiscard]]
 struct accounts *accounts_read(struct link *link, GError **error);
 struct accounts *accounts_since(const struct accounts *now, const struct accounts *before);
@@ -31,6 +35,5 @@ void accounts_free(struct accounts *accounts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, accounts_free)
 
 bool cgroup_to_parent(char *path);
-char *cgroup_title(const char *path);
 
 #endif /* KWATT_USER_ACCOUNTS_H */

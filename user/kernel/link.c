@@ -79,8 +79,11 @@ static int on_refusal(struct sockaddr_nl *, struct nlmsgerr *refusal, void *data
 
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		reason = nlmsg_find_attr(header, sizeof(*refusal), NLMSGERR_ATTR_MSG);
-	fail_with(&exchange->error, -refusal->error, "%s",
-		  reason ? nla_get_string(reason) : g_strerror(-refusal->error));
+	/* The module gives its own refusals a reason. This one is the kernel's, for a family that is gone. */
+	if (!reason && refusal->error == -ENOENT)
+		fail_with(&exchange->error, ENODEV, "the kwatt module has been unloaded");
+	else
+		fail_with(&exchange->error, -refusal->error, "%s", reason ? nla_get_string(reason) : g_strerror(-refusal->error));
 	exchange->answered = true;
 	return NL_SKIP;
 }

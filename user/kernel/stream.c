@@ -43,11 +43,15 @@ static struct window_row *read_row(struct nlattr *nest, const GArray *events)
 
 static void read_window(struct genlmsghdr *message, void *data)
 {
-	struct window *window = g_new0(struct window, 1);
 	struct stream *stream = data;
 	struct nlattr *attr;
 	int left;
 
+	if (message->cmd == KWATT_CMD_DISPLACED) {
+		stream->displaced = true;
+		return;
+	}
+	struct window *window = g_new0(struct window, 1);
 	window->rows = g_ptr_array_new_with_free_func(g_free);
 	window->watts = NAN;
 	nla_for_each_attr(attr, genlmsg_attrdata(message, 0), genlmsg_attrlen(message, 0), left) {
@@ -59,6 +63,8 @@ static void read_window(struct genlmsghdr *message, void *data)
 			window->seconds = nla_get_u64(attr) / 1e9;
 		else if (nla_type(attr) == KWATT_A_POWER_UW)
 			window->watts = nla_get_u64(attr) / 1e6;
+		else if (nla_type(attr) == KWATT_A_OUT_OF_RANGE_PPM)
+			window->out_of_range = nla_get_u32(attr) / 1e6;
 		else if (nla_type(attr) == KWATT_A_SAMPLING_PPM)
 			window->sampling_pct = nla_get_u32(attr) / 1e4;
 		else if (nla_type(attr) == KWATT_A_WORK_NS)
@@ -120,6 +126,16 @@ void window_append(struct window *window, struct window *next)
 	g_free(next);
 }
 
+struct window *window_copy(const struct window *window, guint nr_events)
+{
+	struct window *copy = g_memdup2(window, sizeof(*window));
+
+	copy->rows = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < window->rows->len; i++)
+		g_ptr_array_add(copy->rows, g_memdup2(window->rows->pdata[i], sizeof(struct window_row) + nr_events * sizeof(double)));
+	return copy;
+}
+
 void window_free(void *window)
 {
 	g_ptr_array_unref(((struct window *)window)->rows);
@@ -162,6 +178,8 @@ struct stream *stream_open(const struct recording *recording, GError **error)
 		nla_put_u32(request, KWATT_A_WINDOW_MS, recording->window_ms);
 		if (recording->timed)
 			nla_put_flag(request, KWATT_A_TIMED);
+		if (recording->yields)
+			nla_put_flag(request, KWATT_A_YIELDS);
 	}
 	if (!link_call(stream->link, request, error) || !prompt(stream, error))
 		return nullptr;
@@ -182,7 +200,7 @@ bool stream_wait(struct stream *stream, int timeout_ms, struct window **window, 
 	else
 		ok = g_get_monotonic_time() < stream->due_us || prompt(stream, error);
 	*window = g_steal_pointer(&stream->arrived);
-	return ok;
+	return ok && (!stream->displaced || fail_with(error, EBUSY, "giving way: another program has loaded a model, or is recording"));
 }
 
 void stream_close(struct stream *stream)

@@ -19,6 +19,7 @@ struct window {
 	double end_s;		/* on CLOCK_MONOTONIC */
 	double seconds;
 	double watts;		/* NaN with no model */
+	double out_of_range;	/* the share of its time */
 	GPtrArray *rows;
 	double sampling_pct;	/* these two are 0 unless the recording is timed */
 	double work_s;
@@ -32,6 +33,7 @@ struct window {
 double window_util_pct(const struct window *window);
 double window_khz(const struct window *window);
 void window_append(struct window *window, struct window *next);
+struct window *window_copy(const struct window *window, guint nr_events);
 void window_free(void *window);
 
 /* The module's windows, one by one. */
@@ -42,6 +44,7 @@ typedef struct stream {
 	guint window_ms;
 	const GArray *events;
 	struct window *arrived;
+	bool displaced;
 } Stream;
 
 /* What to count besides the model's needs. */
@@ -51,6 +54,7 @@ struct recording {
 	GArray *domains;
 	guint window_ms;
 	bool timed;
+	bool yields;	/* to any other recording or model */
 };
 
 [[nodiscard]]

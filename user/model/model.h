@@ -138,8 +138,4 @@ bool model_write(const struct model *model, const char *path, GError **error);
 GBytes *model_quantise(const struct model *model, const struct kwatt_event *events, GError **error);
 struct model *model_from_image(const struct kwatt_tables *tables);
 
-/* default.c */
-[[nodiscard]]
-struct model *model_default(double idle_watts, double max_watts, GError **error);
-
 #endif /* KWATT_USER_MODEL_H */

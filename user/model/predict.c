@@ -46,8 +46,9 @@ static bool bind_columns(struct predictor *p, const struct model *model, GError 
 		if (!p->columns[i])
 			return fail(error, "%s: no column '%s', which the model needs", path, name);
 	}
+	/* A guess is too rough for that to matter, and takes its top P-state. */
 	for_each_item(component, component, model->components) {
-		if (component->pstates->len > 1 && !p->trace->khz)
+		if (component->pstates->len > 1 && !p->trace->khz && isnan(model->band_pct))
 			return fail(error, "%s: no column 'freq_khz', and the model has %u P-states",
 				    path, component->pstates->len);
 	}

@@ -68,33 +68,44 @@ static void add_line(GString *text, const struct accounts *growth, double joules
 	g_string_append_printf(text, "%9.3f %5.1f%%  %s\n", joules / growth->seconds, 100 * joules / (growth->joules ?: 1), title);
 }
 
-/* Those that do not fit are summed, so that the lines still add up. */
-static void add_cgroups(GString *text, const struct accounts *growth, int rows)
+/* What no line has, for want of room in the kernel. */
+static double other_joules(const struct accounts *growth, enum grouping grouping)
 {
-	const struct account *accounts = (struct account *)growth->cgroups->data;
-	guint active = 0, shown;
-	double rest_joules = 0;
+	double joules = growth->joules - growth->shared_joules;
 
-	g_string_append(text, "    watts  share  cgroup\n");
-	add_line(text, growth, growth->shared_joules, "idle and shared");
-	if (growth->other_joules)
-		add_line(text, growth, growth->other_joules, "other (too many cgroups to tell apart)");
-	rows -= 2 + !!growth->other_joules;
-	while (active < growth->cgroups->len && accounts[active].joules >= LEAST_WATTS * growth->seconds)
+	for (guint i = 0; i < growth->processes->len; i++)
+		joules -= g_array_index(growth->processes, struct account, i).joules;
+	return grouping == BY_CGROUP ? growth->other_joules : fmax(joules, 0);
+}
+
+/* Those that do not fit are summed, so that the lines still add up. */
+static void add_accounts(GString *text, const struct frame *f, int rows)
+{
+	g_autoptr(GArray) list = lines_of(f->growth, f->grouping);
+	const struct line *lines = (struct line *)list->data;
+	double least_joules = LEAST_WATTS * f->growth->seconds, rest_joules = 0, other = other_joules(f->growth, f->grouping);
+	guint active = 0, shown;
+
+	g_string_append_printf(text, "    watts  share  %s\n", f->grouping == BY_PROCESS ? "process             pid  user" : grouping_names[f->grouping]);
+	add_line(text, f->growth, f->growth->shared_joules, "idle and shared");
+	if (other > least_joules)
+		add_line(text, f->growth, other, "other (too many to tell apart)");
+	rows -= 2 + (other > least_joules);
+	while (active < list->len && lines[active].joules >= least_joules)
 		active++;
 	shown = (int)active <= rows ? active : (guint)MAX(rows - 1, 0);
-	for (guint i = 0; i < active; i++) {
-		g_autofree char *title = i < shown ? cgroup_title(accounts[i].path) : nullptr;
-
-		if (title)
-			add_line(text, growth, accounts[i].joules, title);
+	if (f->by_name)
+		lines_sort_by_name(list, shown);
+	for (guint i = 0; i < list->len; i++) {
+		if (i < shown)
+			add_line(text, f->growth, lines[i].joules, lines[i].title);
 		else
-			rest_joules += accounts[i].joules;
+			rest_joules += lines[i].joules;
 	}
-	if (shown < active) {
-		g_autofree char *title = g_strdup_printf("%u more", active - shown);
+	if (rest_joules >= least_joules) {
+		g_autofree char *title = g_strdup_printf("%u more", list->len - shown);
 
-		add_line(text, growth, rest_joules, title);
+		add_line(text, f->growth, rest_joules, title);
 	}
 }
 
@@ -109,16 +120,34 @@ GStrv frame_lines(const struct frame *frame, int width, int height)
 	for (const char *c = text->str; *c; c++)
 		height -= *c == '\n';
 	if (frame->growth)
-		add_cgroups(text, frame->growth, height);
+		add_accounts(text, frame, height);
 	else if (frame->why_no_cgroups)
 		g_string_append_printf(text, "no CPUs or cgroups: %s\n", frame->why_no_cgroups);
 	return g_strsplit(text->str, "\n", -1);
 }
 
+static json_t *lines_json(const struct accounts *growth, enum grouping grouping)
+{
+	g_autoptr(GArray) lines = growth ? lines_of(growth, grouping) : nullptr;
+	json_t *list = lines ? json_array() : json_null();
+
+	for (guint i = 0; lines && i < lines->len; i++) {
+		const struct line *line = &g_array_index(lines, struct line, i);
+		const struct account *a = line->account;
+		json_t *json = grouping == BY_CGROUP ? json_pack("{s:s s:s}", "path", a->path, "name", line->title) :
+			       grouping == BY_PROCESS ? json_pack("{s:i s:s s:s}", "pid", a->pid, "name", a->path, "user", user_name(a->uid)) :
+			       json_pack("{s:s}", "name", line->title);
+
+		json_object_set_new(json, "watts", json_figure(line->joules / growth->seconds));
+		json_array_append_new(list, json);
+	}
+	return list;
+}
+
 json_t *frame_json(const struct frame *f)
 {
 	const struct accounts *growth = f->growth;
-	json_t *cpus = json_array(), *cgroups = growth ? json_array() : json_null();
+	json_t *cpus = json_array();
 	double seconds = growth ? growth->seconds : NAN;
 
 	for (guint i = 0; i < f->cpus->len; i++) {
@@ -127,16 +156,12 @@ json_t *frame_json(const struct frame *f)
 		json_array_append_new(cpus, json_pack("{s:i s:o s:o}", "cpu", c->cpu, "mhz", json_number(c->mhz ?: NAN),
 						      "watts", json_figure(c->watts)));
 	}
-	for (guint i = 0; growth && i < growth->cgroups->len; i++) {
-		const struct account *account = &g_array_index(growth->cgroups, struct account, i);
-		g_autofree char *title = cgroup_title(account->path);
-
-		json_array_append_new(cgroups, json_pack("{s:s s:s s:o}", "path", account->path, "name", title,
-							 "watts", json_figure(account->joules / seconds)));
-	}
-	return json_pack("{s:o s:o s:s? s:b s:o s:o s:o s:o s:o}", "watts", json_figure(f->watts), "seconds", json_figure(seconds),
-			 "no_data", f->status.no_data[0] ? f->status.no_data : nullptr, "uncalibrated", isnan(f->status.error_pct),
-			 "cap", cap_json(&f->status.cap), "cpus", cpus,
-			 "shared_watts", json_figure(growth ? growth->shared_joules / seconds : NAN),
-			 "other_watts", json_figure(growth ? growth->other_joules / seconds : NAN), "cgroups", cgroups);
+	json_t *json = json_pack("{s:o s:o s:s? s:b s:o s:o s:o s:o s:o}", "watts", json_figure(f->watts), "seconds", json_figure(seconds),
+				 "no_data", f->status.no_data[0] ? f->status.no_data : nullptr, "uncalibrated", isnan(f->status.error_pct),
+				 "cap", cap_json(&f->status.cap), "cpus", cpus,
+				 "shared_watts", json_figure(growth ? growth->shared_joules / seconds : NAN),
+				 "other_watts", json_figure(growth ? growth->other_joules / seconds : NAN), "cgroups", lines_json(growth, BY_CGROUP));
+	if (f->grouping != BY_CGROUP)
+		json_object_set_new(json, (const char *[]){ "", "processes", "commands", "users" }[f->grouping], lines_json(growth, f->grouping));
+	return json;
 }

@@ -2,8 +2,8 @@
 #ifndef KWATT_FRAME_H
 #define KWATT_FRAME_H
 
-#include "kernel/accounts.h"
 #include "report/cap.h"
+#include "report/lines.h"
 
 struct cpu_figures {
 	guint cpu;
@@ -20,6 +20,8 @@ struct frame {
 	GArray *cpus;			/* empty without privilege */
 	struct accounts *growth;	/* since the last frame, or NULL */
 	const char *why_no_cgroups;
+	enum grouping grouping;
+	bool by_name;			/* and not by watts */
 };
 
 GStrv frame_lines(const struct frame *frame, int width, int height);

@@ -20,6 +20,7 @@ struct cluster {
 	GPtrArray *cpus;	/* their paths */
 	GArray *opps;
 	double top_khz;
+	guint first_cpu;	/* by its place in the tree */
 };
 
 /* A property's first number, of @cells big-endian words. NaN if it has none. */
@@ -65,7 +66,7 @@ static void clear_cluster(void *data)
 /* Where chips are binned, each bin has its own voltage, and the first stands for all. */
 static struct cluster read_cluster(const char *table)
 {
-	struct cluster cluster = { g_ptr_array_new_with_free_func(g_free), g_array_new(false, false, sizeof(struct opp)), 0 };
+	struct cluster cluster = { g_ptr_array_new_with_free_func(g_free), g_array_new(false, false, sizeof(struct opp)), 0, 0 };
 	g_auto(GStrv) files = sysfs_glob("%s/*/opp-hz", table);
 
 	g_array_set_clear_func(cluster.opps, clear_opp);
@@ -96,6 +97,7 @@ static GArray *read_clusters(const char *tree)
 		if (!g_ptr_array_find_with_equal_func(tables, table, g_str_equal, &index)) {
 			struct cluster cluster = read_cluster(table);
 
+			cluster.first_cpu = file - files;
 			index = tables->len;
 			g_array_append_val(clusters, cluster);
 			g_ptr_array_add(tables, g_steal_pointer(&table));
@@ -112,23 +114,16 @@ static double top_khz_of(const struct model *model, guint domain)
 	return item(pstates, pstate, pstates->len - 1)->khz;
 }
 
-static guint count_cpus(const struct model *model, guint domain)
-{
-	const char *list = item(model->domains, domain, domain)->cpus;
-	g_autoptr(GArray) cpus = list ? cpus_parse(list) : nullptr;
-
-	return cpus ? cpus->len : 0;
-}
-
-/* A tree does not number its CPUs, so a cluster's core type is known by its top frequency, and then by its size. -1 for a tie. */
+/* A tree does not number its CPUs, so a cluster's core type is known by its top frequency, then its size, and then its place. -1 for a tie. */
 static int domain_of(const struct model *model, const struct cluster *cluster)
 {
 	double least = INFINITY;
 	int nearest = -1;
 
 	for (guint domain = 0; domain < model->domains->len; domain++) {
+		g_autoptr(GArray) cpus = cpus_parse(item(model->domains, domain, domain)->cpus ?: "");
 		double distance = rint(50 * fabs(top_khz_of(model, domain) / cluster->top_khz - 1)) +
-				  (count_cpus(model, domain) != cluster->cpus->len) / 2.0;
+				  (cpus->len != cluster->cpus->len) / 2.0 + !cpus_has(cpus, cluster->first_cpu) / 4.0;
 
 		if (distance <= least)
 			nearest = distance < least ? (int)domain : -1;

@@ -184,16 +184,9 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 static guint32 intern(struct labels *labels, struct text cell, bool keep_case)
 {
 	g_autofree char *spelling = csv_cell_string(cell);
-	char *name = keep_case ? g_strdup(spelling) : trace_label_name(spelling);
-	void *id;
+	g_autofree char *name = keep_case ? nullptr : trace_label_name(spelling);
 
-	if (g_hash_table_lookup_extended(labels->ids, name, nullptr, &id)) {
-		g_free(name);
-		return GPOINTER_TO_UINT(id);
-	}
-	g_hash_table_insert(labels->ids, name, GUINT_TO_POINTER(labels->names->len));
-	g_ptr_array_add(labels->names, name);
-	return labels->names->len - 1;
+	return trace_intern(labels, name ?: spelling);
 }
 
 /* Whether the cell is the same as in the row before, which may be in an earlier block. */

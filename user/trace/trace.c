@@ -23,7 +23,7 @@ void column_free(void *data)
 	g_free(column);
 }
 
-static struct trace *trace_new(void)
+struct trace *trace_new(void)
 {
 	struct trace *trace = g_new0(struct trace, 1);
 
@@ -105,6 +105,18 @@ struct column *trace_add_column(struct trace *trace, const char *name)
 		column->values[row] = NAN;
 	g_ptr_array_add(trace->columns, column);
 	return column;
+}
+
+/* The number of a label's name, which is added if it is new. */
+guint32 trace_intern(struct labels *labels, const char *name)
+{
+	void *id;
+
+	if (g_hash_table_lookup_extended(labels->ids, name, nullptr, &id))
+		return GPOINTER_TO_UINT(id);
+	g_ptr_array_add(labels->names, g_strdup(name));
+	g_hash_table_insert(labels->ids, labels->names->pdata[labels->names->len - 1], GUINT_TO_POINTER(labels->names->len - 1));
+	return labels->names->len - 1;
 }
 
 /* An enum label, NR_LABELS for the window column, or -1. */
@@ -285,6 +297,7 @@ static double usual_spacing_s(const struct trace *trace)
 static void link_windows(struct trace *trace)
 {
 	trace->spacing_s = usual_spacing_s(trace);
+	g_free(trace->continues);
 	trace->continues = g_new0(bool, trace->nr_windows);
 	for (size_t window = 1; window < trace->nr_windows; window++) {
 		size_t row = trace->window_start[window];
@@ -294,6 +307,17 @@ static void link_windows(struct trace *trace)
 			trace_label(trace, LABEL_MACHINE, row) == trace_label(trace, LABEL_MACHINE, row - 1) &&
 			trace_file_of(trace, row)->first_row != row;
 	}
+}
+
+/* Works out all that follows from the columns, once rows have been added. */
+bool trace_index(struct trace *trace, GError **error)
+{
+	trace->window_start[trace->nr_windows] = trace->nr_rows;
+	g_ptr_array_set_size(trace->features, 0);
+	g_ptr_array_set_size(trace->parts, 0);
+	bool ok = assign_roles(trace, error);
+	link_windows(trace);
+	return ok;
 }
 
 /*
@@ -309,10 +333,8 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renam
 		if (!trace_append_file(trace, paths[i], error))
 			return nullptr;
 	}
-	trace->window_start[trace->nr_windows] = trace->nr_rows;
-	if (!assign_roles(trace, error) || !check_frequencies(trace, error))
+	if (!trace_index(trace, error) || !check_frequencies(trace, error))
 		return nullptr;
-	link_windows(trace);
 	rescale_to_busy_shares(trace);
 	if (!trace->share && !trace->busy_share && !trace->labels[LABEL_COMPONENT].of_row &&
 	    trace->nr_windows == trace->nr_rows)

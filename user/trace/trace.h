@@ -91,7 +91,11 @@ bool trace_is_level(const char *name);
 bool trace_stays_when_idle(const char *name);
 int compare_doubles(const void *a, const void *b);
 
-/* Only for trace_read(). */
+/* For those who build a trace. */
+struct trace *trace_new(void);
+guint32 trace_intern(struct labels *labels, const char *name);
+[[nodiscard]]
+bool trace_index(struct trace *trace, GError **error);
 struct column *trace_add_column(struct trace *trace, const char *name);
 [[nodiscard]]
 bool trace_append_file(struct trace *trace, const char *path, GError **error);

@@ -13,7 +13,7 @@ typedef struct trace_writer {
 	bool resumable;			/* its windows have runs, and it stays partial until it is complete */
 	GArray *events;
 	GArray *domains;
-	guint pmu_slots;
+	double pmu_slots;
 	char *hardware;
 
 	char *partial_path;
