@@ -76,7 +76,7 @@ clean:
 		$$(find kmod -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d')
 
 guest-programs: $(BUILD)/kwatt $(GUEST_PROGRAMS)
-test-programs: guest-programs $(UNIT_TESTS) $(BUILD)/bench/fit $(BUILD)/fit-guess
+test-programs: guest-programs $(UNIT_TESTS) $(call programs,bench,selftests/bench/*.c) $(BUILD)/fit-guess
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 fuzzers:

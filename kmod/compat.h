@@ -21,9 +21,6 @@
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
 #define rdmsrq rdmsrl
 #define rdmsrq_safe rdmsrl_safe
-#define KWATT_EXIT_ARGUMENTS struct task_struct *task
-#else
-#define KWATT_EXIT_ARGUMENTS struct task_struct *task, bool group_dead
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)

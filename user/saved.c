@@ -115,6 +115,7 @@ struct learning saved_read_learning(void)
 		return no_learning;
 	g_strlcpy(l.state, state, sizeof(l.state));
 	g_strlcpy(l.meter, meter, sizeof(l.meter));
-	json_unpack(json, "{s:F s:F}", "error_pct", &l.error_pct, "meter_seen_s", &l.meter_seen_s);
+	json_unpack(json, "{s:F}", "error_pct", &l.error_pct);
+	json_unpack(json, "{s:F}", "meter_seen_s", &l.meter_seen_s);
 	return l;
 }

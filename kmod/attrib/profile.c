@@ -13,7 +13,6 @@
 #include <asm/irq_regs.h>
 #include <kwatt/api.h>
 
-#include "compat.h"
 #include "core/cpu.h"
 #include "core/probe.h"
 
@@ -39,7 +38,7 @@ struct mark {
 
 static DEFINE_PER_CPU(struct mark, marks);
 static DEFINE_MUTEX(lock);
-static bool wanted, hooked, exited;
+static bool wanted, hooked, exit_hooked, exited;
 
 /* What rounding leaves, and what an estimate has missed, goes to the next in line. */
 static void hand_out(struct mark *mark, u64 kfj, struct pt_regs *regs)
@@ -101,8 +100,8 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	end_stretch();
 }
 
-/* perf lets go of a task before its last switch. */
-static void on_exit(void *data, KWATT_EXIT_ARGUMENTS)
+/* perf lets go of a task before its last switch, and in many kernels even before the tracepoint for its exit. */
+static void notrace on_exit(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops, struct ftrace_regs *regs)
 {
 	unsigned long flags;
 
@@ -111,7 +110,8 @@ static void on_exit(void *data, KWATT_EXIT_ARGUMENTS)
 	local_irq_restore(flags);
 }
 
-static const struct kwatt_probe probes[] = { { "sched_switch", on_switch }, { "sched_process_exit", on_exit } };
+static const struct kwatt_probe probe = { "sched_switch", on_switch };
+static struct kwatt_function_hook exit_hook = { "do_exit", on_exit };
 
 static void follow_tracepoint(struct work_struct *work)
 {
@@ -121,15 +121,19 @@ static void follow_tracepoint(struct work_struct *work)
 
 	if (on == hooked)
 		return;
-	if (on && kwatt_probes_attach(probes, ARRAY_SIZE(probes), &why)) {
+	if (on && kwatt_probes_attach(&probe, 1, &why)) {
 		pr_warn("kwatt: kwatt_energy will count nothing: %s\n", why.text);
 		return;
 	}
 	hooked = on;
 	kwatt_cpu_set_hook(KWATT_HOOK_PROFILE, on ? on_tick : NULL);
-	if (on)
+	if (on) {
+		exit_hooked = !kwatt_function_hook_attach(&exit_hook);
 		return;
-	kwatt_probes_detach(probes, ARRAY_SIZE(probes));
+	}
+	if (exit_hooked)
+		kwatt_function_hook_detach(&exit_hook);
+	kwatt_probes_detach(&probe, 1);
 	/* The tick is no tracepoint. */
 	synchronize_rcu();
 	for_each_possible_cpu(cpu)
@@ -160,12 +164,16 @@ void kwatt_profile_stop(void)
 	want(false, false);
 }
 
-/* Whatever perf_event_paranoid allows, this is a fine reading. */
+/* Whatever perf_event_paranoid allows, this is a fine reading. No mutex is in the way here, so perf waits for the hooks. */
 static int __maybe_unused may_open(struct trace_event_call *call, struct perf_event *event)
 {
 	if (!perfmon_capable())
 		return -EACCES;
-	return kwatt_error_ppm() == -ENODATA ? -ENODATA : 0;
+	if (kwatt_error_ppm() == -ENODATA)
+		return -ENODATA;
+	want(true, false);
+	flush_work(&work);
+	return 0;
 }
 
 /* TRACE_EVENT_PERF_PERM does this in an initcall, of which a module can have only one. */
@@ -180,12 +188,12 @@ void kwatt_profile_exit(void)
 {
 	want(false, true);
 	flush_work(&work);
+	kwatt_function_hook_free(&exit_hook);
 }
 
-/* What tracefs would say, for a caller that has none mounted. It also waits until the hooks are as wanted. */
+/* What tracefs would say, for a caller that has none mounted. */
 u32 kwatt_profile_event_id(void)
 {
-	flush_work(&work);
 #ifdef CONFIG_EVENT_TRACING
 	return event_kwatt_energy.event.type;
 #else

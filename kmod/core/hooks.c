@@ -9,7 +9,6 @@
 
 #include <linux/cpufreq.h>
 #include <linux/cpuhotplug.h>
-#include <linux/ftrace.h>
 #include <linux/module.h>
 #include <linux/timer.h>
 
@@ -25,49 +24,13 @@ MODULE_PARM_DESC(use_timer, "Sample from a timer even where the tick can be hook
 static DEFINE_PER_CPU(struct timer_list, timers);
 static int timer_hotplug_state;	/* 0 while the tick itself is hooked */
 
-#ifdef CONFIG_DYNAMIC_FTRACE
 /* The tick runs with interrupts off, and nothing below calls it again. */
-static struct ftrace_ops tick_ops = {
-	.func = kwatt_cpu_tick,
-	.flags = FTRACE_OPS_FL_PERMANENT,
-};
-
-/* With no filter, every function in the kernel would be hooked. */
-static bool filter_is_set;
-
-static int hook_tick(void)
-{
-	unsigned char name[] = KWATT_TICK_FUNCTION;
-
-	if (!filter_is_set)
-		filter_is_set = !ftrace_set_filter(&tick_ops, name, sizeof(name) - 1, true);
-	return filter_is_set ? register_ftrace_function(&tick_ops) : -ENOENT;
-}
-
-static void unhook_tick(void)
-{
-	unregister_ftrace_function(&tick_ops);
-}
-
-/* Only once: some kernels leave the freed filter's address behind. */
-void kwatt_hooks_exit(void)
-{
-	ftrace_free_filter(&tick_ops);
-}
-#else
-static int hook_tick(void)
-{
-	return -EOPNOTSUPP;
-}
-
-static void unhook_tick(void)
-{
-}
+static struct kwatt_function_hook tick_hook = { KWATT_TICK_FUNCTION, kwatt_cpu_tick };
 
 void kwatt_hooks_exit(void)
 {
+	kwatt_function_hook_free(&tick_hook);
 }
-#endif
 
 static void on_timer(struct timer_list *timer)
 {
@@ -103,7 +66,7 @@ static int attach_tick(void)
 {
 	int ret;
 
-	if (!use_timer && !hook_tick())
+	if (!use_timer && !kwatt_function_hook_attach(&tick_hook))
 		return 0;
 	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "kwatt/timer:online", start_timer, stop_timer);
 	if (ret < 0)
@@ -117,7 +80,7 @@ static void detach_tick(void)
 	if (timer_hotplug_state)
 		cpuhp_remove_state(timer_hotplug_state);
 	else
-		unhook_tick();
+		kwatt_function_hook_detach(&tick_hook);
 	timer_hotplug_state = 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Attaching to the kernel's tracepoints by name, as a module must for most of them. */
+/* Attaching to the kernel's tracepoints and functions by name, as a module must for most of them. */
 
 #include <linux/tracepoint.h>
 
@@ -49,3 +49,27 @@ void kwatt_probes_detach(const struct kwatt_probe *probes, size_t count)
 		tracepoint_probe_unregister(find(&probes[count]), probes[count].function, NULL);
 	tracepoint_synchronize_unregister();
 }
+
+#ifdef CONFIG_DYNAMIC_FTRACE
+/* With no filter, every function in the kernel would be hooked. */
+int kwatt_function_hook_attach(struct kwatt_function_hook *hook)
+{
+	if (!hook->filter_is_set) {
+		hook->ops.func = hook->callback;
+		hook->ops.flags |= FTRACE_OPS_FL_PERMANENT;
+		hook->filter_is_set = !ftrace_set_filter(&hook->ops, (unsigned char *)hook->name, strlen(hook->name), true);
+	}
+	return hook->filter_is_set ? register_ftrace_function(&hook->ops) : -ENOENT;
+}
+
+void kwatt_function_hook_detach(struct kwatt_function_hook *hook)
+{
+	unregister_ftrace_function(&hook->ops);
+}
+
+/* Only once: some kernels leave the freed filter's address behind. */
+void kwatt_function_hook_free(struct kwatt_function_hook *hook)
+{
+	ftrace_free_filter(&hook->ops);
+}
+#endif

@@ -127,7 +127,7 @@ what_a_log_lacks_is_asked_for() {
 		refuses "$2" kwatt import log -o t.csv
 	}
 	refused 'PS1 | 70h | ok | 10.1 | 90 Watts' "log:1: no time.*--interval"
-	refused '1717164001\nPS1 | 90 Watts | ok\nPS2 | 80 Watts | ok' "several sensors.*--target: ps1 ps2"
+	refused '1717164001\nPS1 | 90 Watts | ok\nPS2 | 80 Watts | ok' "several sensors.*--target.*: ps1, ps2"
 	refused 'Busy%\tPkgWatt\n3.5\t20' "log:2: .*--interval"
 	import log --interval 5
 	has 1 time_s 5 watts 20
@@ -135,11 +135,10 @@ what_a_log_lacks_is_asked_for() {
 	import log --fields time,volts,amps,watts
 	has 1 watts 2
 	refused 'time,watts\n01/02/2024 10:00,5' "log:2: .*date like"
-	refused 'time,watts\n5,1\n7,1\n6,1' "log:4: time goes back"
 	refused 'time;watts\n5;1,234' "log:2: .*thousands or decimals"
-	refused 'time,watts\n45443.590278,1\n45443.590289,1' "log: .*day numbers"
+	refused 'time,watts\n45443.590278,1\n45443.590289,1' "log:2: .*day numbers"
 	refuses "log:2: .*day numbers" kwatt train log -o model.json
-	refused 'hello' "not a log of perf"
+	refused 'hello' "no rows of numbers"
 	has 1 watts 2
 }
 

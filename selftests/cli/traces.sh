@@ -55,7 +55,7 @@ bad_cells_are_named_and_nothing_is_lost() {
 	refused '4s/,[^,]*$/,"1,5"/' "bad.csv:4: .*other cells have a point"
 	refused '3s|^[0-9]*|01/02/2024 10:00|' "bad.csv:3: time_s .*date like"
 	refused '6s/,w/,"w/' "bad.csv:6: a quote is never closed"
-	refused '5s/000000,/000000,-/' "bad.csv:5: watts is -"
+	refused '5,$s/000000,/000000,-/' "bad.csv:5: watts is -"
 	refused '5s/000000,/.5,/' "bad.csv:5: freq_khz is 2.5, .*GHz"
 	refused '1s/noise/Watts/' "bad.csv:1: two columns are named 'watts'"
 	refused '1s/watts/draw/' "no column 'watts'.*--target"

@@ -57,11 +57,11 @@ ten_milliseconds_are_right_whatever_ran_before() {
 	load late.json
 	for before in 'sleep 3' 'spin 0 2500 & spin 1 2500; wait'; do
 		eval "$before"
-		kwatt run --json -o figures spin 1 10
+		kwatt run --json -o figures noisy 10000
 		echo "after $before: $(seconds) s, machine $(figure machine joules) J, command $(figure command joules) J"
-		holds "its time" "$(seconds) > 0.010 && $(seconds) < 0.0125"
-		near "the machine" "$(figure machine joules)" "7.52 * $(seconds)" 5
-		near "the command" "$(figure command joules)" "2.52 * $(seconds)" 5
+		holds "its time" "$(seconds) > 0.010 && $(seconds) < 0.011"
+		near "the machine" "$(figure machine joules)" "7.52 * $(seconds)" 2
+		near "the command" "$(figure command joules)" 0.0252 4
 	done
 }
 

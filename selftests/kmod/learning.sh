@@ -27,6 +27,7 @@ an_idle_machine_moves_the_guess_to_its_meter() {
 	sleep 70
 	kwatt status | tee out
 	says "^learner: +learning beside rapl, for package power" cat out
+	says "^model: +default .a guess, moved" cat out
 	says "^covers: +package" cat out
 	says "^error: +uncalibrated" cat out
 	says "^error: +[0-4]\.[0-9]+% in the mean" kwatt verify -d 5

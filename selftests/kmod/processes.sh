@@ -43,6 +43,7 @@ a_build_of_short_processes_adds_up() {
 	printf '#!/bin/sh\necho $$ >%s; for _ in $(seq 1000); do /tmp/cc $1 1; done\n' $CGROUPS/build/cgroup.procs >builder
 	chmod +x builder
 	watch_by command 20
+	read -r before_cycles <$RIG/task_cycles
 	./builder 1 &
 	./builder 2
 	wait $!
@@ -51,7 +52,7 @@ a_build_of_short_processes_adds_up() {
 	echo "cc $(joules '"name": "cc"') J, all of it $(joules '"name": "(cc|builder|seq)"') J, its cgroup $(joules '"path": "/build"') J"
 	near "its commands" "$(joules '"name": "(cc|builder|seq)"')" "$(joules '"path": "/build"')" 0.5
 	holds "the short ones" "$(joules '"name": "cc"') > 2000 * 0.001 * 2.52"
-	near "its cgroup" "$(joules '"path": "/build"')" "2.52e-6 * $(sed -n 's/usage_usec //p' $CGROUPS/build/cpu.stat)" 2
+	near "its cgroup" "$(joules '"path": "/build"')" "2.52 * ($(cat $RIG/task_cycles) - $before_cycles) / 1.8e9" 2
 }
 
 a_reused_pid_an_exec_and_threads_are_told_apart() {
@@ -117,7 +118,7 @@ watchers_end_when_the_module_goes() {
 	says "module has been unloaded" cat cap.err
 }
 
-fresh notify tasks=alpha:2400:5:1,beta:400:60:15,light:800:0:0,heavy:2400:0:0
+fresh notify tasks=alpha:2400:5:1,beta:400:60:15,light:800:0:0,heavy:2400:0:0,cc:0:0:0,builder:0:0:0
 pin_khz 1800000
 for name in alpha beta cc; do
 	cp /usr/bin/spin /tmp/$name

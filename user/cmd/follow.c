@@ -131,6 +131,14 @@ bool follow_one_window(struct follower *f, GError **error)
 	return true;
 }
 
+/* The caller has been away. The meter's next reading would be a mean over several windows, so those get none. */
+bool follow_skip(struct follower *f, GError **error)
+{
+	series_add(f->meter->series, monotonic_s(), NAN);
+	f->meter_failed = !meter_poll(f->meter, error);
+	return !f->meter_failed;
+}
+
 /* Gives the meter a while to catch up. The windows that it does not cover are taken without it. */
 bool follow_finish(struct follower *f, GError **error)
 {

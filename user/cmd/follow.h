@@ -34,6 +34,8 @@ bool follow_one_window(struct follower *f, GError **error);
 [[nodiscard]]
 bool follow_command(struct follower *f, char **command, double duration_s, bool owns_stdout, GError **error);
 [[nodiscard]]
+bool follow_skip(struct follower *f, GError **error);
+[[nodiscard]]
 bool follow_finish(struct follower *f, GError **error);
 bool follow_find_lag(struct follower *f);
 void follow_forget(struct follower *f);

@@ -14,16 +14,18 @@ static const GOptionEntry options[] = {
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to a file", "TRACE" },
 	{ "workload", 0, 0, G_OPTION_ARG_FILENAME, &workload, "Label the rows, so that training can hold them out", "NAME" },
 	{ "offset", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &offsets, "How far a log's clock is ahead (default: by the load)", "LOG=SECONDS" },
-	{ "fields", 0, 0, G_OPTION_ARG_FILENAME, &facts.fields, "The header, for a log that has none", "NAME;..." },
+	{ "fields", 0, 0, G_OPTION_ARG_FILENAME, &facts.fields, "Name the columns, in place of a header. A - passes one over", "NAME,..." },
 	{ "interval", 0, 0, G_OPTION_ARG_DOUBLE, &facts.interval_s, "The time between readings, for a log that has no times", "SECONDS" },
-	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &facts.target, "The column or sensor with the machine's power", "NAME" },
+	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &facts.target, "The column or sensor with the machine's power or energy. A+B is a sum", "NAME" },
+	{ "scope", 0, 0, G_OPTION_ARG_STRING, &facts.scope, "What that covers (default: by its name)", "wall|package" },
+	{ "values", 0, 0, G_OPTION_ARG_STRING, &facts.values, "A table's counters are rates a second (the default), counts in each row, or running totals", "rates|counts|totals" },
 	{ "all-columns", 0, 0, G_OPTION_ARG_NONE, &facts.all_columns, "Keep what the module cannot count, too", nullptr },
 	{}
 };
 
 static char *describe(void)
 {
-	return g_strdup("A LOG is from perf stat -I (with -x or -j), sadf -d, turbostat or ipmitool, or is\n"
+	return g_strdup("A LOG is from perf stat -I, sadf -d, turbostat or ipmitool, or is\n"
 			"a table with times, such as a meter's. Several logs of one machine are joined.\n");
 }
 
@@ -51,6 +53,29 @@ static void show_notes(const GPtrArray *notes)
 		cmd_note("%s", (char *)notes->pdata[i]);
 }
 
+static bool check_word(const char *option, char *word, const char *const *choices, GError **error)
+{
+	g_autofree char *list = g_strjoinv(", ", (char **)choices);
+
+	for (char *letter = word; letter && *letter; letter++)
+		*letter = g_ascii_tolower(*letter);
+	return !word || g_strv_contains(choices, word) || fail(error, "%s is one of: %s", option, list);
+}
+
+static bool check_target(const GPtrArray *logs, GError **error)
+{
+	g_autoptr(GString) choices = g_string_new(nullptr);
+
+	for (guint i = 0; facts.target && i < logs->len; i++) {
+		const struct log *log = logs->pdata[i];
+
+		if (log->has_target)
+			return true;
+		g_string_append_printf(choices, "; %s has: %s", log->path, log->choices ?: "none to choose from");
+	}
+	return !facts.target || fail(error, "no column or sensor '%s'%s", facts.target, choices->str);
+}
+
 static bool run(char **paths, int count, GError **error)
 {
 	g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func(log_free);
@@ -59,7 +84,10 @@ static bool run(char **paths, int count, GError **error)
 
 	if (!(facts.interval_s >= 0))
 		return fail(error, "--interval must be positive");
-	if (!output_spares(output_path, paths, count, error))
+	facts.has_several = count > 1;
+	if (!check_word("--scope", facts.scope, (const char *[]){ "wall", "package", nullptr }, error) ||
+	    !check_word("--values", facts.values, (const char *[]){ "rates", "counts", "totals", nullptr }, error) ||
+	    !output_spares(output_path, paths, count, error))
 		return false;
 	for (int i = 0; i < count; i++) {
 		struct log *log = log_read(paths[i], &facts, error);
@@ -74,7 +102,7 @@ static bool run(char **paths, int count, GError **error)
 		if (!set_offset(logs, *option, error))
 			return false;
 	}
-	text = logs_align(logs, notes, error) ? logs_join(logs, workload, notes, error) : nullptr;
+	text = check_target(logs, error) && logs_align(logs, notes, error) ? logs_join(logs, workload, notes, error) : nullptr;
 	show_notes(notes);
 	return text && output_replace(output_path ?: "-", text, error);
 }

@@ -79,7 +79,7 @@ static void check_store(struct service *s)
 
 	if (store && store->nr_windows && !(store_has(store, LABEL_HARDWARE, s->writer.hardware) &&
 					    store_has(store, LABEL_METER_SCOPE, s->f.meter->scope) && trace_nr_domains(store) == s->writer.domains->len)) {
-		cmd_note("the stored windows are of other hardware or another meter, so learning starts afresh");
+		cmd_note("the stored windows are of other hardware, other core types or another meter, so learning starts afresh");
 		g_clear_pointer(&s->learner.store, trace_free);
 	}
 }
@@ -135,6 +135,9 @@ static bool take_window(const struct window *window, void *service, GError **)
 		s->shown.error_pct = fmax(s->shown.error_pct, 0) + (miss_pct - fmax(s->shown.error_pct, 0)) * window->seconds / s->weight_s;
 		s->shown.meter_seen_s = g_get_real_time() / 1e6;
 	}
+	/* A new model soon has a figure of its own. */
+	if (s->weight_s == window->seconds)
+		set_state(s, nullptr);
 	return true;
 }
 
@@ -227,12 +230,16 @@ static bool run_session(struct service *s, GError **error)
 	bool ok = true, was_watching = s->only_watches;
 
 	set_state(s, state);
+	ok = s->f.meter->period_s || follow_skip(&s->f, error);
 	for (s->swapped = false; ok && !cmd_interrupted && !s->swapped && was_watching == s->only_watches;) {
 		ok = follow_one_window(&s->f, error);
 		if (!ok && s->f.meter_failed && s->batch->len)
 			((struct window *)s->batch->pdata[s->batch->len - 1])->meter_watts = NAN;
 		if (!ok || s->batch->len >= LEARNER_BATCH || s->batch_s >= BATCH_S) {
+			double start_s = monotonic_s();
+
 			feed_batch(s);
+			ok = ok && (monotonic_s() - start_s < fmax(s->f.meter->period_s, POLL_MS / 2e3) || follow_skip(&s->f, error));
 			s->only_watches = !s->replaces_saved && saved_has_model();
 		}
 	}

@@ -2,12 +2,14 @@
 /* What the commands that read traces share. */
 
 #include "cmd/reading.h"
+#include "import/log.h"
 
-static char *target;
+static char *target, *fields;
 static char **columns;
 
 const GOptionEntry reading_entries[] = {
-	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &target, "The column with the measured power", "HEADER" },
+	{ "target", 0, 0, G_OPTION_ARG_FILENAME, &target, "The column with the measured power or energy. A+B is a sum", "HEADER" },
+	{ "fields", 0, 0, G_OPTION_ARG_FILENAME, &fields, "Name the columns, in place of a header. A - passes one over", "NAME,..." },
 	{ "column", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &columns, "Read a column under another name, such as freq_mhz=Clock", "NAME=HEADER" },
 	{}
 };
@@ -33,8 +35,18 @@ GStrv reading_renames(GError **error)
 struct trace *reading_trace(char *const *paths, size_t nr_paths, GError **error)
 {
 	g_auto(GStrv) renames = reading_renames(error);
-	struct trace *trace = renames ? trace_read(paths, nr_paths, renames, error) : nullptr;
+	struct trace *trace = renames ? trace_read(paths, nr_paths, &(struct read_options){ .renames = renames, .fields = fields }, error) : nullptr;
 
+	for (size_t i = 0; renames && (!trace || !trace->watts) && i < nr_paths; i++) {
+		const char *advice = log_advice(paths[i]);
+
+		if (advice) {
+			g_clear_error(error);
+			g_clear_pointer(&trace, trace_free);
+			fail(error, "%s: %s", paths[i], advice);
+			return nullptr;
+		}
+	}
 	for (guint i = 0; trace && i < trace->notes->len; i++)
 		cmd_note("%s", (char *)trace->notes->pdata[i]);
 	return trace;

@@ -5,23 +5,56 @@
 
 #include "fit/dataset.h"
 #include "fit/screen.h"
+#include "kernel/events.h"
 #include "trace/heading.h"
 #include "trace/history.h"
 
 constexpr int FEWEST_WINDOWS = 3;
 /* A column with more gaps than this share is dropped, to keep the rows. */
 constexpr double MOST_MISSING = 0.2;
+constexpr double SAME_RATIO = 0.03;
 /* A machine is idle if it stays under this utilisation, and its power varies by less than this share. */
 constexpr int IDLE_PCT = 5;
 constexpr double IDLE_DEVIATION = 0.1;
 
-static size_t count_missing(const double *values, size_t count)
+/* The rows that have watts and some feature. Logs that were joined need not have started and ended together. */
+static GArray *overlap_of(const struct dataset *dataset)
+{
+	GArray *rows = g_array_new(false, false, sizeof(guint32));
+
+	for (guint32 row = 0; row < dataset->trace->nr_rows; row++) {
+		guint f = 0;
+
+		while (f < dataset->features->len && isnan(((struct column *)dataset->features->pdata[f])->values[row]))
+			f++;
+		if (f < dataset->features->len && !isnan(dataset->trace->watts[row]))
+			g_array_append_val(rows, row);
+	}
+	return rows;
+}
+
+/* In @rows, or with NULL in the first @count. */
+static size_t count_missing(const double *values, const guint32 *rows, size_t count)
 {
 	size_t missing = 0;
 
-	for (size_t row = 0; row < count; row++)
-		missing += isnan(values[row]) ? 1 : 0;
+	for (size_t i = 0; i < count; i++)
+		missing += isnan(values[rows ? rows[i] : i]) ? 1 : 0;
 	return missing;
+}
+
+/* A current at a steady voltage, or the same reading in another unit, whatever it is called. */
+static bool is_multiple_of_watts(const struct trace *trace, const struct column *column)
+{
+	double low = INFINITY, high = 0, least = INFINITY, most = 0;
+
+	for (size_t row = 0; row < trace->nr_rows && !(high > (1 + SAME_RATIO) * low); row++) {
+		low = fmin(low, trace->watts[row] > 0 ? fabs(column->values[row]) / trace->watts[row] : NAN);
+		high = fmax(high, trace->watts[row] > 0 ? fabs(column->values[row]) / trace->watts[row] : NAN);
+		least = fmin(least, trace->watts[row]);
+		most = fmax(most, trace->watts[row]);
+	}
+	return low > 0 && high <= (1 + SAME_RATIO) * low && most > (1 + 10 * SAME_RATIO) * least && trace->features->len > 1;
 }
 
 static bool choose_named(struct dataset *dataset, char *const *names, GError **error)
@@ -34,9 +67,11 @@ static bool choose_named(struct dataset *dataset, char *const *names, GError **e
 
 		if (column && column->values == dataset->trace->khz)
 			continue;
-		if (!g_ptr_array_find(dataset->trace->features, column, nullptr))
-			return fail(error, "%s: no feature '%s'", trace_file_of(dataset->trace, 0)->path,
-				    name);
+		if (!g_ptr_array_find(dataset->trace->features, column, nullptr)) {
+			g_autofree char *choices = trace_list_names(dataset->trace->features, true);
+
+			return fail(error, "%s: no feature '%s'; there are: %s", trace_file_of(dataset->trace, 0)->path, name, choices);
+		}
 		if (!g_ptr_array_find(dataset->features, column, nullptr))
 			g_ptr_array_add(dataset->features, column);
 	}
@@ -50,14 +85,14 @@ static void choose_all(struct dataset *dataset)
 	for (guint i = 0; i < dataset->trace->features->len; i++) {
 		struct column *column = dataset->trace->features->pdata[i];
 
-		if (heading_gives_away_watts(column->name))
+		if (heading_gives_away_watts(column->name) || (!event_is_known(column->name) && is_multiple_of_watts(dataset->trace, column)))
 			g_string_append_printf(telling, "%s%s", telling->len ? ", " : "", column->name);
 		else
 			g_ptr_array_add(dataset->features, column);
 	}
 	if (telling->len)
 		g_ptr_array_add(dataset->notes,
-				g_strdup_printf("left out what would give away the answer (--features can name it): %s",
+				g_strdup_printf("left out what would give away the answer, or only counts the rows (--features can name it): %s",
 						telling->str));
 }
 
@@ -72,11 +107,12 @@ static bool choose_features(struct dataset *dataset, char *const *names, GPtrArr
 	if (!names)
 		choose_all(dataset);
 
+	g_autoptr(GArray) overlap = overlap_of(dataset);
 	for (guint i = 0; i < dataset->features->len; i++) {
 		struct column *column = dataset->features->pdata[i];
-		size_t missing = count_missing(column->values, trace->nr_rows);
+		size_t missing = count_missing(column->values, nullptr, trace->nr_rows);
 
-		if (!names && missing > MOST_MISSING * trace->nr_rows) {
+		if (!names && missing && count_missing(column->values, (guint32 *)overlap->data, overlap->len) > MOST_MISSING * overlap->len) {
 			g_ptr_array_add(dataset->notes,
 					g_strdup_printf("left out %s, which is missing from %zu of %zu rows",
 							column->name, missing, trace->nr_rows));
@@ -170,7 +206,8 @@ static bool find_workload(const struct trace *trace, const char *spelling, gint6
 	g_autofree char *name = trace_label_name(spelling);
 
 	*id = GPOINTER_TO_UINT(g_hash_table_lookup(trace->labels[LABEL_WORKLOAD].ids, name));
-	return *id || fail(error, "%s: no row has the workload '%s'", trace_file_of(trace, 0)->path, name);
+	g_autofree char *choices = trace_list_names(trace->labels[LABEL_WORKLOAD].names, false);
+	return *id || fail(error, "%s: no row has the workload '%s'; there are: %s", trace_file_of(trace, 0)->path, name, choices);
 }
 
 /* @feature_names ends in NULL. It and @workload may be NULL, for all. */
@@ -220,6 +257,21 @@ static double most_busy_pct(const struct dataset *dataset)
 	return most;
 }
 
+static bool any_input_varies(const struct dataset *dataset)
+{
+	const struct trace *trace = dataset->trace;
+
+	for (guint f = 0; f < dataset->features->len + !!trace->khz; f++) {
+		const double *values = f < dataset->features->len ? ((struct column *)dataset->features->pdata[f])->values : trace->khz;
+
+		for (size_t i = 1; i < dataset->all.count; i++) {
+			if (values[trace->window_start[dataset->all.windows[i]]] != values[trace->window_start[dataset->all.windows[0]]])
+				return true;
+		}
+	}
+	return false;
+}
+
 /* A model of an idle machine would report idle power under any load, and with a small error. */
 bool dataset_require_load(const struct dataset *dataset, GError **error)
 {
@@ -234,6 +286,8 @@ bool dataset_require_load(const struct dataset *dataset, GError **error)
 	if (deviation < 1e-6 * mean && !(busy_pct < IDLE_PCT))
 		return fail(error, "%s: the meter is stuck at %g W throughout. Check it and record again, or use --force",
 			    trace_file_of(dataset->trace, 0)->path, mean);
+	if (!any_input_varies(dataset) && !(busy_pct < IDLE_PCT))
+		return fail(error, "%s: no counter varies, so nothing explains the watts. Record again, or use --force", trace_file_of(dataset->trace, 0)->path);
 	return !(busy_pct < IDLE_PCT) || deviation > IDLE_DEVIATION * mean ||
 	       fail(error, "%s: no range of load: the CPUs are never over %.2g%% busy, and power stays at %.4g +- %.2g W. Record the machine at work too, or use --force",
 		    trace_file_of(dataset->trace, 0)->path, busy_pct, mean, deviation);

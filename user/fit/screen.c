@@ -4,6 +4,7 @@
 #include "fit/load.h"
 #include "fit/moments.h"
 #include "fit/screen.h"
+#include "kernel/events.h"
 
 /* Fewer values than this may rise by chance. */
 constexpr int FEWEST_RISING = 5;
@@ -48,8 +49,19 @@ static bool only_rises(const struct dataset *dataset, const double *values)
 
 enum rise { RISE_WITH_POWER, RISE_WITH_TIME, RISE_BY_WORK };
 
-static enum rise why_it_rises(const struct dataset *dataset, const double *values)
+/* A clock's steps are all alike. */
+static bool rises_evenly(const double *steps, size_t count)
 {
+	size_t alike = 0;
+
+	for (size_t i = 1; i < count; i++)
+		alike += fabs(steps[i] / steps[i - 1] - 1) < 0.05;
+	return alike > 0.8 * count;
+}
+
+static enum rise why_it_rises(const struct dataset *dataset, const struct column *column)
+{
+	const double *values = column->values;
 	size_t count = dataset->all.count - 1;
 	g_autofree double *levels = g_new(double, 3 * count);
 	double *steps = levels + count, *watts = steps + count;
@@ -61,6 +73,8 @@ static enum rise why_it_rises(const struct dataset *dataset, const double *value
 		watts[i] = window_watts(dataset->trace, dataset->all.windows[i + 1]);
 	}
 	double by_level = correlation_of(levels, watts, count), by_step = correlation_of(steps, watts, count);
+	if (!event_is_known(column->name) && dataset->features->len > 1 && rises_evenly(steps, count))
+		return RISE_WITH_TIME;
 	if (by_step > fmax(by_level, TOTAL_CORRELATION))
 		return RISE_BY_WORK;
 	return by_level > RAMP_CORRELATION ? RISE_WITH_POWER : RISE_WITH_TIME;
@@ -74,7 +88,7 @@ bool screen_rising_columns(struct dataset *dataset, bool named, GError **error)
 
 		if (g_str_has_suffix(column->name, "_pct") || trace_is_level(column->name) || !only_rises(dataset, column->values))
 			continue;
-		enum rise rise = why_it_rises(dataset, column->values);
+		enum rise rise = why_it_rises(dataset, column);
 		if (rise == RISE_BY_WORK)
 			return fail(error, "%s: %s only ever rises, so it is a running total, and a model needs rates: 'kwatt import --values totals' makes them",
 				    trace_file_of(dataset->trace, 0)->path, column->name);

@@ -24,6 +24,7 @@ char *log_next_line(struct log *log);
 guint log_split(char *line, char separator, char **cells);
 enum number_kind log_number(const char *cell, double *value);
 bool log_time(const char *cell, double *seconds);
+void log_note(struct log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
 [[nodiscard]]
 bool log_fail(const struct log *log, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

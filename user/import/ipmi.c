@@ -62,7 +62,7 @@ static bool read_sensor(struct ipmi_reader *r, char **cells, guint count, GError
 	if (!unit || (!is_power && !log_wants(r->log, name->str)))
 		return true;
 	/* With no times, a round ends when a sensor of power comes again. */
-	if (is_power && interval_s && !(r->time_s > 3e8)) {
+	if (is_power && interval_s && !(r->time_s > DATED_S)) {
 		r->first_sensor = r->first_sensor ?: cells[0];
 		r->time_s = fmax(r->time_s, 0) + (strcmp(r->first_sensor, cells[0]) ? 0 : interval_s);
 	}
@@ -77,32 +77,70 @@ static bool read_sensor(struct ipmi_reader *r, char **cells, guint count, GError
 	return true;
 }
 
-/* The only sensor of power, the one that is named like the whole machine's, or the user's choice. */
+/* Supplies differ only in their numbers. */
+static guint count_siblings(const struct log *log, const char *name)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < log->columns->len; i++) {
+		g_autofree char *a = g_strdup(name), *b = g_strdup(((struct log_column *)log->columns->pdata[i])->name);
+
+		count += !strcmp(g_strdelimit(a, G_CSET_DIGITS, '#'), g_strdelimit(b, G_CSET_DIGITS, '#'));
+	}
+	return count;
+}
+
+/* The sum of the sensors that the user has named, if this log has them all. */
+static void take_target(struct log *log)
+{
+	g_autofree char *target = trace_column_name(log->options->target);
+	g_auto(GStrv) parts = g_regex_split_simple("_*\\+_*", target, 0, 0);
+
+	for (int adds = 0; adds < 2; adds++) {
+		for (char **part = parts; *part; part++) {
+			g_autofree char *name = g_strconcat(POWER_PREFIX, *part, nullptr);
+			const struct log_column *column = log_find(log, name);
+
+			log->has_target = column;
+			if (!column)
+				return;
+			for (guint row = 0; adds && row < log->spans->len; row++)
+				log_add(log, row, "watts", log_has(log, row, name) ? g_array_index(column->values, double, row) : NAN);
+			if (adds && part == parts && count_siblings(log, name) > g_strv_length(parts)) {
+				log_note(log, "%s is one of several supplies, so it is not known what it covers: --target A+B sums them", *part);
+				log->scope = "unknown";
+			}
+		}
+	}
+}
+
+/* The user's choice, the only sensor of power, or the one that is named like the whole machine's. */
 static bool choose_watts(struct log *log, GError **error)
 {
-	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : nullptr;
-	g_autoptr(GString) names = g_string_new(nullptr);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct log_column *best = nullptr;
 	int best_rank = -1, ties = 0;
 
 	for (guint i = 0; i < log->columns->len; i++) {
 		struct log_column *column = log->columns->pdata[i];
-		int rank;
+		int rank = g_regex_match_simple(WHOLE_MACHINE, column->name, 0, 0);
 
 		if (!g_str_has_prefix(column->name, POWER_PREFIX))
 			continue;
-		g_string_append_printf(names, " %s", column->name + strlen(POWER_PREFIX));
-		rank = !g_strcmp0(target, column->name + strlen(POWER_PREFIX)) ? 2 :
-		       g_regex_match_simple(WHOLE_MACHINE, column->name, 0, 0);
+		g_ptr_array_add(names, column->name + strlen(POWER_PREFIX));
 		ties = rank > best_rank ? 0 : ties + (rank == best_rank);
 		best = rank > best_rank ? column : best;
 		best_rank = MAX(rank, best_rank);
 	}
-	if (ties)
-		return fail(error, "%s: several sensors show watts; choose the machine's with --target:%s", log->path, names->str);
-	if (best)
+	log->choices = trace_list_names(names, false);
+	if (log->options->target)
+		take_target(log);
+	if (best && !ties && !log->has_target)
 		log_rename(log, best, "watts");
-	return true;
+	if (!best && !log->columns->len)
+		return fail(error, "%s: no sensor in this log of ipmitool shows watts: try 'ipmitool dcmi power reading'", log->path);
+	return !ties || log->has_target ||
+	       fail(error, "%s: several sensors show watts; choose the machine's with --target, or sum some as in --target A+B: %s", log->path, log->choices);
 }
 
 bool ipmi_read(struct log *log, GError **error)

@@ -47,13 +47,17 @@ static const struct log_column *load_of(const struct log *log)
 	return best;
 }
 
+/* One reading that is missing between two others is taken to lie between them. */
 static GArray *series_of(const struct log *log, const struct log_column *column)
 {
+	const double *values = (double *)column->values->data;
 	GArray *series = series_new();
 
 	for (guint row = 0; row < log->spans->len; row++) {
+		bool bridged = isnan(values[row]) && row && row + 1 < log->spans->len && g_str_has_prefix(column->name, "watts");
+
 		series_add(series, log_span(log, row)->from_s, NAN);
-		series_add(series, log_span(log, row)->to_s, g_array_index(column->values, double, row));
+		series_add(series, log_span(log, row)->to_s, bridged ? (values[row - 1] + values[row + 1]) / 2 : values[row]);
 	}
 	return series;
 }
@@ -175,6 +179,11 @@ static const struct log *choose_meter(GPtrArray *logs, GPtrArray *notes, const c
 				best = log;
 		}
 	}
+	if (best && log_find(best, "watts") && best->has_target &&
+	    g_regex_match_simple("package|pkg|cpu|proc|rapl|socket", best->options->target, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+		*scope = "package";
+	if (best)
+		*scope = best->options->scope ?: best->scope ?: *scope;
 	if (best && !log_find(best, "watts"))
 		log_rename(best, log_find(best, "watts_package"), "watts");
 	for (guint i = 0; i < logs->len; i++) {

@@ -10,21 +10,54 @@
 constexpr int SNIFF_BYTES = 1 << 20;
 /* A reading stands for the time since the one before, unless that is more periods than this. */
 constexpr int GAP_PERIODS = 3;
-constexpr int MOST_LISTED = 8;
+/* A reading of this many times the median is a code for none, or a glitch. */
+constexpr int ABSURD_RATIO = 30;
+/* A log of changes has more gaps than one in so many steps. */
+constexpr int STEPS_PER_GAP = 10;
 /* A cell that nothing has been added to yet. A missing part makes a sum NaN. */
 #define UNSET		INFINITY
 
+#define USE_IMPORT "make a trace of it with 'kwatt import'"
+
+/* One with no reader has only advice. */
 static const struct format {
 	const char *name;
 	const char *pattern;
 	bool (*read)(struct log *log, GError **error);
+	const char *advice;
 } formats[] = {
-	{ "perf", "^\\{\"interval\"|^ *\\d+\\.\\d{9}[,;|\\t].*[,;|\\t]([a-z]|<not )", perf_read },
-	{ "sadf", "^# hostname;interval;|^[^;\\n]+;-?\\d+;(\\d{4}-\\d\\d-\\d\\d [^;\\n]+|\\d{10});", sadf_read },
-	{ "turbostat", "^.*(Busy%|Bzy_MHz|PkgWatt).*$", turbostat_read },
-	{ "ipmitool", "\\|.*\\bWatts\\b.*\\||\\| [\\d.]+ Watts|Instantaneous power reading", ipmi_read },
-	{ "table", "", table_read },
+	{ "perf", "^\\{\"interval\"|^ *\\d+[.,]\\d{9}[,;|\\t].*[,;|\\t]([a-z]|<not )|^# +time .*counts ", perf_read, "this is perf's log: " USE_IMPORT },
+	{ "sadf", "^# hostname;interval;|^[^;\\n]+;-?\\d+;(\\d{4}-\\d\\d-\\d\\d [^;\\n]+|\\d{10});", sadf_read, "this is sadf's log: " USE_IMPORT },
+	{ "turbostat", "^.*(Busy%|Bzy_MHz|PkgWatt).*$", turbostat_read, "this is turbostat's log: " USE_IMPORT },
+	{ "ipmitool", "\\|.*\\bWatts\\b.*\\||\\| [\\d.]+ Watts|\\|.* (degrees C|Volts|RPM) +\\||Instantaneous power reading", ipmi_read, "this is ipmitool's log: " USE_IMPORT },
+	{ "", "\\ALinux .*\\(\\d+ CPU\\)", nullptr, "this is the text of sar, mpstat or iostat: record with 'sar -o FILE 1', and import what 'sadf -d FILE -- -A' prints" },
+	{ "", "^ Performance counter stats", nullptr, "this is perf stat's total, with no times: record with 'perf stat -a -I 1000 -x,'" },
+	{ "", "\\A(top - |procs -+memory)", nullptr, "this is the text of top or vmstat: record with 'kwatt record', or with sar and 'sadf -d'" },
+	{ "", "\\A\\s*(\\[\\s*)?\\{", nullptr, "this is JSON: make a table of it, as with jq -r '[.time, .watts] | @csv'" },
+	{ "", "^# (HELP|TYPE) ", nullptr, "this is one scrape of Prometheus's metrics: export a range of time as CSV" },
+	{ "table", "", table_read, nullptr },
 };
+
+static const struct format *find_format(const char *text)
+{
+	g_autofree char *head = g_strndup(text, strnlen(text, SNIFF_BYTES));
+	const struct format *format = formats;
+
+	while (!g_regex_match_simple(format->pattern, head, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+		format++;
+	return format;
+}
+
+/* For a file that would not do as a trace: the way out, if it is of a known format, or else NULL. */
+const char *log_advice(const char *path)
+{
+	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "r") : nullptr;
+	char head[1 << 14] = "";
+
+	if (file && fread(head, 1, sizeof(head) - 1, file) + fclose(file))
+		return find_format(head)->advice;
+	return nullptr;
+}
 
 /* The next line that is not blank, without the spaces around it, or NULL. */
 char *log_next_line(struct log *log)
@@ -44,11 +77,9 @@ char *log_next_line(struct log *log)
 /* Cuts @line in place into at most LOG_MAX_CELLS cells. A space stands for any run of blanks. */
 guint log_split(char *line, char separator, char **cells)
 {
-	struct text rest = { line, line + strlen(line) };
+	struct text rest = text_of(line);
 	guint count = 0;
 
-	if (separator == ' ')
-		g_strdelimit(line, "\t", ' ');
 	while (csv_has_cell(rest) && count < LOG_MAX_CELLS) {
 		struct text cell = csv_cut_cell(&rest, separator);
 
@@ -60,14 +91,25 @@ guint log_split(char *line, char separator, char **cells)
 
 enum number_kind log_number(const char *cell, double *value)
 {
-	return csv_cut_number(&(struct text){ cell, cell + strlen(cell) }, '\n', value);
+	enum number_kind kind = csv_cut_number(&(struct text){ cell, cell + strlen(cell) }, '\n', value);
+
+	*value = kind == NUMBER_INFINITE ? NAN : *value;
+	return kind == NUMBER_INFINITE ? NUMBER_MISSING : kind;
 }
 
-/* A number, or a date. Tools write one with no zone in local time. */
 bool log_time(const char *cell, double *seconds)
 {
-	return log_number(cell, seconds) < NUMBER_MISSING ||
-	       csv_parse_date((struct text){ cell, cell + strlen(cell) }, false, seconds);
+	return log_number(cell, seconds) < NUMBER_MISSING || (csv_parse_time(text_of(cell), seconds) && isfinite(*seconds));
+}
+
+void log_note(struct log *log, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_ptr_array_add(log->notes, g_strconcat(log->path, ": ", text, nullptr));
 }
 
 bool log_fail(const struct log *log, GError **error, const char *format, ...)
@@ -104,8 +146,8 @@ bool log_row_at(struct log *log, double from_s, double to_s, guint *row, GError 
 /* For a column that the module cannot count, and so a loadable model must not use. */
 bool log_wants(struct log *log, const char *name)
 {
-	if (!log->options->all_columns && !g_hash_table_contains(log->left_out, name))
-		g_hash_table_add(log->left_out, g_strdup(name));
+	if (!log->options->all_columns && log->left_out->len < LOG_MAX_CELLS && !g_ptr_array_find_with_equal_func(log->left_out, name, g_str_equal, nullptr))
+		g_ptr_array_add(log->left_out, g_strdup(name));
 	return log->options->all_columns;
 }
 
@@ -157,6 +199,19 @@ void log_add(struct log *log, guint row, const char *name, double value)
 	*cell = *cell == UNSET ? value : *cell + value;
 }
 
+/* A meter that logs only changes never repeats itself, and often pauses. Each reading then holds until the next. */
+static bool logs_changes(const struct log *log, const double *sorted_steps)
+{
+	const struct log_column *watts = log->columns->len == 1 ? log_find(log, "watts") : nullptr;
+	guint count = log->spans->len;
+
+	for (guint row = 1; watts && row < watts->values->len; row++) {
+		if (g_array_index(watts->values, double, row) == g_array_index(watts->values, double, row - 1))
+			return false;
+	}
+	return watts && count > 3 && sorted_steps[count - 2 - (count - 1) / STEPS_PER_GAP] >= GAP_PERIODS * log->period_s;
+}
+
 static void finish_spans(struct log *log)
 {
 	guint count = log->spans->len;
@@ -166,10 +221,15 @@ static void finish_spans(struct log *log)
 		steps[row - 1] = log_span(log, row)->to_s - log_span(log, row - 1)->to_s;
 	qsort(steps, count - 1, sizeof(*steps), compare_doubles);
 	log->period_s = count > 1 ? steps[(count - 1) / 2] : fmax(log_span(log, 0)->to_s - log_span(log, 0)->from_s, 1e-3);
+	bool holds = !strcmp(log->format, "table") && logs_changes(log, steps);
+	if (holds)
+		log_note(log, "it logs only changes, so each reading holds until the next");
 	for (guint row = 0; row < count; row++) {
 		struct log_span *span = log_span(log, row);
 		double before_s = row ? span[-1].to_s : -INFINITY;
 
+		if (holds)
+			*span = (struct log_span){ span->to_s, row + 1 < count ? span[1].to_s : span->to_s + log->period_s };
 		if (isnan(span->from_s))
 			span->from_s = span->to_s - before_s < GAP_PERIODS * log->period_s ? before_s : span->to_s - log->period_s;
 		span->from_s = fmax(span->from_s, before_s);
@@ -192,18 +252,49 @@ static void finish_columns(struct log *log)
 	}
 }
 
-static void note_left_out(struct log *log)
+/* Leaves out the readings that cannot be true, and returns the median of the others, or NaN. */
+static double screen_watts(struct log *log, struct log_column *column)
 {
-	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(log->left_out), (GCompareFunc)strcmp);
-	GString *note = g_string_new(log->path);
-	guint listed = 0;
+	double *values = column ? (double *)column->values->data : nullptr, median;
+	g_autofree double *sorted = g_new(double, log->spans->len);
+	guint count = 0, dropped = 0;
 
-	g_string_append(note, ": left out what the module cannot count (--all-columns keeps it):");
-	for (GList *name = names; name && listed++ < MOST_LISTED; name = name->next)
-		g_string_append_printf(note, " %s", (char *)name->data);
-	if (listed > MOST_LISTED)
-		g_string_append_printf(note, " and %u more", g_list_length(names) - MOST_LISTED);
-	g_ptr_array_add(log->notes, g_string_free(note, false));
+	for (guint row = 0; values && row < log->spans->len; row++) {
+		sorted[count] = values[row];
+		count += values[row] > 0;
+	}
+	qsort(sorted, count, sizeof(*sorted), compare_doubles);
+	median = count ? sorted[count / 2] : NAN;
+	for (guint row = 0; count && row < log->spans->len; row++) {
+		bool absurd = values[row] <= 0 || (values[row] > ABSURD_RATIO * median && values[row] > 2 * sorted[count - 2 - count / 50]);
+
+		dropped += absurd;
+		values[row] = absurd ? NAN : values[row];
+	}
+	if (dropped)
+		log_note(log, "left out %u impossible reading%s of %s", dropped, dropped > 1 ? "s" : "", column->name);
+	return median;
+}
+
+static bool finish(struct log *log, GError **error)
+{
+	if (!log->spans->len || !log->columns->len)
+		return fail(error, "%s: no rows of counters or watts in this %s log", log->path, log->format);
+	log->has_date = log_span(log, 0)->to_s > DATED_S;
+	finish_spans(log);
+	finish_columns(log);
+	double watts = screen_watts(log, log_find(log, "watts"));
+	if (watts < screen_watts(log, log_find(log, "watts_package")) && !log->has_target) {
+		log_rename(log, log_find(log, "watts"), "power_platform");
+		log_note(log, "the platform's power is under the packages', so it is not that of the machine");
+	}
+	if (isnan(watts) && log->columns->len == 1 && log_find(log, "watts"))
+		return fail(error, "%s: every reading is 0 W or none%s", log->path,
+			    strcmp(log->format, "ipmitool") ? "" : ": the BMC's reading is deactivated, and 'ipmitool dcmi power activate' may start it");
+	g_autofree char *list = trace_list_names(log->left_out, false);
+	if (log->left_out->len)
+		log_note(log, "left out what the module cannot count (--all-columns keeps it): %s", list);
+	return true;
 }
 
 static char *read_text(const char *path, size_t *bytes, GError **error)
@@ -224,14 +315,13 @@ struct log *log_read(const char *path, const struct log_options *options, GError
 {
 	size_t bytes;
 	g_autofree char *text = read_text(path, &bytes, error);
-	g_autofree char *head = text ? g_strndup(text, MIN(bytes, SNIFF_BYTES)) : nullptr;
-	const struct format *format = formats;
+	const struct format *format = text ? find_format(text) : nullptr;
 	g_autoptr(Log) log = nullptr;
 
-	if (!text)
+	if (format && !format->read)
+		fail(error, "%s: %s", path, format->advice);
+	if (!format || !format->read)
 		return nullptr;
-	while (!g_regex_match_simple(format->pattern, head, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
-		format++;
 	log = g_new(struct log, 1);
 	*log = (struct log){
 		.path = path,
@@ -241,22 +331,10 @@ struct log *log_read(const char *path, const struct log_options *options, GError
 		.columns = g_ptr_array_new(),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.by_name = g_hash_table_new(g_str_hash, g_str_equal),
-		.left_out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
+		.left_out = g_ptr_array_new_with_free_func(g_free),
 		.rest = { text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), text + bytes },
 	};
-	if (!format->read(log, error))
-		return nullptr;
-	if (!log->spans->len || !log->columns->len) {
-		fail(error, "%s: no rows of counters or watts in this %s log", path, log->format);
-		return nullptr;
-	}
-	/* Nobody measured power in the 1970s with these tools. */
-	log->has_date = log_span(log, 0)->to_s > 3e8;
-	finish_spans(log);
-	finish_columns(log);
-	if (g_hash_table_size(log->left_out))
-		note_left_out(log);
-	return g_steal_pointer(&log);
+	return format->read(log, error) && finish(log, error) ? g_steal_pointer(&log) : nullptr;
 }
 
 void log_free(void *data)
@@ -274,6 +352,7 @@ void log_free(void *data)
 	g_array_unref(log->spans);
 	g_ptr_array_unref(log->notes);
 	g_hash_table_unref(log->by_name);
-	g_hash_table_unref(log->left_out);
+	g_ptr_array_unref(log->left_out);
+	g_free(log->choices);
 	g_free(log);
 }

@@ -10,6 +10,9 @@ constexpr long long LOG_MAX_BYTES = 4LL << 30;
 struct log_options {
 	char *fields;		/* the header of a file that has none */
 	char *target;		/* the sensor or column with the machine's power */
+	char *scope;		/* what that covers */
+	char *values;		/* what a table's counters are: "rates", "counts" or "totals" */
+	bool has_several;
 	double interval_s;	/* 0 if it was not given */
 	gboolean all_columns;
 };
@@ -33,19 +36,23 @@ typedef struct log {
 	bool has_date;		/* or else its times start anywhere */
 	double period_s;
 	double offset_s;	/* how far its clock is ahead */
+	const char *scope;	/* of its watts, or NULL to go by the target */
+	bool has_target;
+	char *choices;		/* what a target could be, or NULL */
 	GArray *spans;
 	GPtrArray *columns;
 	GPtrArray *notes;
 
 	/* While reading. */
 	GHashTable *by_name;
-	GHashTable *left_out;
+	GPtrArray *left_out;
 	struct text rest;
 	size_t line;
 } Log;
 
 [[nodiscard]]
 struct log *log_read(const char *path, const struct log_options *options, GError **error);
+const char *log_advice(const char *path);
 struct log_column *log_find(const struct log *log, const char *name);
 void log_rename(struct log *log, struct log_column *column, const char *name);
 void log_free(void *log);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* perf stat -I, with -x or -j. Counts become rates, summed over the CPUs. */
+/* perf stat -I, as text or with -x or -j. Counts become rates, summed over the CPUs. */
 
 #include <jansson.h>
 #include <time.h>
@@ -13,7 +13,12 @@
 struct perf_reader {
 	struct log *log;
 	double start_s;
-	GHashTable *names;	/* from perf's spelling to the column's, or to "" */
+	GHashTable *counters;	/* by CPU and event, as perf spells them */
+};
+
+struct counter {
+	guint rows;		/* up to the last in which it was seen */
+	char name[];		/* of its column, or "" */
 };
 
 static char *column_name(struct log *log, const char *event, const char *unit)
@@ -22,7 +27,9 @@ static char *column_name(struct log *log, const char *event, const char *unit)
 		{ "power/energy-pkg/", "watts_package" }, { "power/energy-ram/", "watts_dram" },
 		{ "power/energy-psys/", "watts" },
 	};
-	g_autofree char *spelling = trace_column_name(event);
+	/* Each core type has its own PMU, and its own count of the same event. */
+	g_auto(GStrv) parts = g_regex_split_simple("^(?:cpu(?:_[a-z]+)?|armv\\w+)/([\\w.-]+)/$", event, G_REGEX_RAW, 0);
+	g_autofree char *spelling = trace_column_name(g_strv_length(parts) > 1 ? parts[1] : event);
 	g_autofree char *name = g_strconcat(event_canonical_name(spelling), strcmp(unit, "msec") ? "" : "_ms", nullptr);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rails); i++) {
@@ -33,65 +40,104 @@ static char *column_name(struct log *log, const char *event, const char *unit)
 	return g_strdup(unit[0] && !log_wants(log, name) ? "" : name);
 }
 
-static bool add_count(struct perf_reader *r, double time_s, const char *count, const char *unit, const char *event,
+/* An event that is in two groups comes twice for each @place, which is a CPU, a core or "". */
+static bool add_count(struct perf_reader *r, double time_s, const char *place, const char *count, const char *unit, const char *event,
 		      GError **error)
 {
-	const char *name = g_hash_table_lookup(r->names, event);
+	g_autofree char *key = g_strconcat(place, " ", event, nullptr);
+	struct counter *counter = g_hash_table_lookup(r->counters, key);
 	struct log *log = r->log;
 	double value;
 	guint row;
 
-	if (!name) {
-		name = column_name(log, event, unit);
-		g_hash_table_insert(r->names, g_strdup(event), (char *)name);
+	if (!counter) {
+		g_autofree char *name = column_name(log, event, unit);
+
+		counter = g_malloc0(sizeof(*counter) + strlen(name) + 1);
+		strcpy(counter->name, name);
+		g_hash_table_insert(r->counters, g_steal_pointer(&key), counter);
 	}
 	if (log_number(count, &value) == NUMBER_TEXT || !event[0] || g_ascii_isdigit(event[0]))
-		return log_fail(log, error, "'%s' of '%s' is not a count of an event (with decimal commas, use -x';')",
-				count, event);
+		return log_fail(log, error, "'%s' of '%s' is not a count of an event: record with LC_ALL=C", count, event);
 	/* The first row starts with perf, and each later one where the last ended. */
 	if (!log_row_at(log, log->spans->len ? -INFINITY : r->start_s, r->start_s + time_s, &row, error))
 		return false;
 	if (row + 1 < log->spans->len)
 		return log_fail(log, error, "time goes back here: split the log in two");
-	if (name[0]) {
-		log_column(log, name)->counts = true;
-		log_add(log, row, name, value);
+	if (counter->name[0] && counter->rows <= row) {
+		log_column(log, counter->name)->counts = true;
+		log_add(log, row, counter->name, value);
 	}
+	counter->rows = row + 1;
 	return true;
 }
 
 static bool read_json(struct perf_reader *r, const char *line, GError **error)
 {
 	json_t *json = json_loads(line, 0, nullptr);
-	const char *count, *event, *unit = "";
+	const char *count, *event, *unit = "", *place = "";
 	double time_s;
 	bool ok;
 
 	/* A line with no event is a metric, and perf may have been killed in its last. */
-	if (json && !json_unpack(json, "{s:F s:s s:s s?s}", "interval", &time_s, "counter-value", &count, "event", &event,
-				 "unit", &unit))
-		ok = add_count(r, time_s, count, unit, event, error);
+	if (json && !json_unpack(json, "{s:F s:s s:s s?s s?s s?s s?s s?s s?s s?s s?s s?s}", "interval", &time_s, "counter-value", &count, "event", &event, "unit", &unit,
+				 "cpu", &place, "core", &place, "die", &place, "socket", &place, "node", &place, "thread", &place, "cache", &place, "cluster", &place))
+		ok = add_count(r, time_s, place, count, unit, event, error);
 	else
 		ok = json || r->log->rest.start >= r->log->rest.end || log_fail(r->log, error, "not a line of perf's JSON");
 	json_decref(json);
 	return ok;
 }
 
+/* Rewrites a line of perf's text as -x would give it. A count may have commas between its thousands, and often has no unit. */
+static guint split_text(char *line, char **cells)
+{
+	g_autoptr(GString) text = g_string_new_len(line, strcspn(line, "#("));
+	guint count;
+
+	g_string_replace(text, "<not ", "<not_", 1);
+	if (!g_regex_match_simple("\\d,\\d\\d\\b", text->str, G_REGEX_RAW, 0))
+		g_string_replace(text, ",", "", 0);
+	count = log_split(g_strchomp(strcpy(line, text->str)), ' ', cells);
+	for (guint i = 1; i < count; i++)
+		cells[i][0] = cells[i][0] == '<' ? '\0' : cells[i][0];
+	if (count > 2 && count < LOG_MAX_CELLS && !g_ascii_isalpha(cells[count - 2][0])) {
+		cells[count] = cells[count - 1];
+		cells[count++ - 1] = "";
+	}
+	return count;
+}
+
+/* In a locale with decimal commas, -x, parts a number in two. This joins the cells from @at again. */
+static guint mend_number(char **cells, guint count, guint at)
+{
+	if (at + 1 >= count || strchr(cells[at], '.') || !g_ascii_isdigit(cells[at + 1][0]) || cells[at] + strlen(cells[at]) + 1 != cells[at + 1])
+		return count;
+	cells[at + 1][-1] = '.';
+	memmove(cells + at + 1, cells + at + 2, (count - at - 2) * sizeof(*cells));
+	return count - 1;
+}
+
 /* time, [CPU3 | S0-D0-C1, how many CPUs], count, unit, event, and more that is not needed */
 static bool read_cells(struct perf_reader *r, char *line, GError **error)
 {
-	char separator = line[strspn(line, "0123456789.")], *cells[LOG_MAX_CELLS];
+	size_t whole = strspn(line, G_CSET_DIGITS);
+	char separator = whole && line[whole] ? line[whole + 1 + strspn(line + whole + 1, G_CSET_DIGITS)] : 0, *cells[LOG_MAX_CELLS];
 	g_autoptr(GString) event = nullptr;
 	guint count, first = 1;
 	double time_s;
 
-	if (!g_ascii_isdigit(line[0]) || !separator)
+	if (!separator)
 		return true;
-	count = log_split(line, separator, cells);
+	line[whole] = '.';
+	count = separator == ' ' ? split_text(line, cells) : log_split(line, separator, cells);
 	if (count > 1 && g_ascii_isalpha(cells[1][0]))
 		first += strchr("SN", cells[1][0]) && g_ascii_isdigit(cells[1][1]) ? 2 : 1;
+	count = separator == ',' ? mend_number(cells, count, first) : count;
+	if (separator == ' ' && count <= first)
+		return true;
 	if (count < first + 3 || log_number(cells[0], &time_s) >= NUMBER_MISSING)
-		return r->log->rest.start >= r->log->rest.end || log_fail(r->log, error, "not a line of perf stat -I -x");
+		return r->log->rest.start >= r->log->rest.end || log_fail(r->log, error, "not a line of perf stat -I");
 	if (!cells[first][0] && !cells[first + 2][0])
 		return true;
 
@@ -99,13 +145,13 @@ static bool read_cells(struct perf_reader *r, char *line, GError **error)
 	event = g_string_new(cells[first + 2]);
 	for (guint i = first + 3; i < count && strchr(event->str, '/') && strchr(event->str, '/') == strrchr(event->str, '/'); i++)
 		g_string_append_printf(event, "%c%s", separator, cells[i]);
-	return add_count(r, time_s, cells[first], cells[first + 1], event->str, error);
+	return add_count(r, time_s, first > 1 ? cells[1] : "", cells[first], cells[first + 1], event->str, error);
 }
 
 bool perf_read(struct log *log, GError **error)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct perf_reader r = { log, 0, names };
+	g_autoptr(GHashTable) counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct perf_reader r = { log, 0, counters };
 	char *line;
 
 	while ((line = log_next_line(log))) {

@@ -59,8 +59,9 @@ static void start_section(struct section *section, const char *header)
 	if (!header)
 		return;
 	section->fields = g_strsplit_set(header, ";,", LOG_MAX_CELLS);
+	/* With -h, "[...]" marks where a section would come again for a next item. */
 	for (char **field = section->fields; *field; field++)
-		g_strstrip(*field);
+		g_strstrip(g_strdelimit(*field, "[", '\0'));
 	const char *first = section->fields[0] ?: "";
 	section->has_items = g_ascii_isupper(first[0]) || !strcmp(first, "manufact");
 	for (size_t i = 0; i < G_N_ELEMENTS(counted_items); i++) {

@@ -1,222 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A table with a time on each row: a meter's log, or a trace that was recorded without one. */
+/* A table with a time on each row, as the reader of traces gives it: a meter's log, or a trace that was recorded without one. */
 
 #include "import/format.h"
 #include "kernel/events.h"
-#include "trace/heading.h"
-#include "trace/trace.h"
+#include "trace/adopt.h"
 
-struct table_reader {
-	struct log *log;
-	char separator;
-	guint nr_fields;
-	struct heading fields[LOG_MAX_CELLS];	/* a field with no name is passed over */
-	int time, date, share;
-	GArray *weights;			/* of each row */
-	size_t strays, first_stray, ambiguous_line;
-	bool has_decimal_comma;
-};
-
-/* Meters' logs also use the letters of physics. */
-static struct heading name_field(const struct log *log, const char *cell)
+static int by_time(const void *a, const void *b, void *time_s)
 {
-	g_autofree char *name = trace_column_name(cell);
-	g_autofree char *target = log->options->target ? trace_column_name(log->options->target) : nullptr;
-	struct heading heading = heading_parse(name);
-	const char *letter = name[0] && !g_ascii_isalpha(name[1]) && !g_ascii_isdigit(name[1]) ? strchr("tp", name[0]) : nullptr;
-
-	if (!g_strcmp0(name, target))
-		return (struct heading){ "watts", heading_scale_to(name, "watts") };
-	if (letter && (!name[1] || heading_scale_to(name, *letter == 't' ? "time_s" : "watts")))
-		g_strlcpy(heading.name, *letter == 't' ? "time_s" : "watts", sizeof(heading.name));
-	if (letter && heading.name[0])
-		heading.scale = heading_scale_to(name, heading.name);
-	if (!heading.name[0])
-		g_strlcpy(heading.name, event_canonical_name(name), sizeof(heading.name));
-	/* On a meter it is the mains'. */
-	if (!strcmp(heading.name, "freq_khz") && heading.scale < 1)
-		g_strlcpy(heading.name, name, sizeof(heading.name));
-	return heading;
+	return compare_doubles((double *)time_s + *(const guint *)a, (double *)time_s + *(const guint *)b);
 }
 
-static bool is_kept(struct log *log, const char *name)
+/* The rows that have a time, in its order. Seconds that start again are another run's, and would be mixed into the first. */
+static GArray *sort_rows(const struct trace *trace, const double *time_s, GError **error)
 {
-	for (guint i = 0; event_known_name(i); i++) {
-		if (!strcmp(name, event_known_name(i)))
-			return true;
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(guint));
+
+	for (guint row = 0; row < trace->nr_rows; row++) {
+		if (row > 2 && time_s[row] <= time_s[0] && time_s[row - 1] > time_s[1] && time_s[1] > time_s[0] && time_s[0] < DATED_S) {
+			fail(error, "%s:%u: time starts again here: split the log in two", trace_file_of(trace, 0)->path, trace->line[row]);
+			return nullptr;
+		}
+		if (!isnan(time_s[row]))
+			g_array_append_val(rows, row);
 	}
-	return g_str_has_prefix(name, "watts") ||
-	       (name[0] && trace_find_label(name) < 0 && strcmp(name, TRACE_SLOTS_COLUMN) && log_wants(log, name));
-}
-
-static char guess_separator(const char *line)
-{
-	char separator = csv_guess_separator((struct text){ line, line + strlen(line) });
-
-	return strchr(line, separator) ? separator : ' ';
-}
-
-/* A line that has no time among its names is a title, and leaves no fields. */
-static bool read_header(struct table_reader *r, const char *header, GError **error)
-{
-	g_autofree char *line = g_strdup(header + strspn(header, "# "));
-	g_autofree char *target = r->log->options->target ? trace_column_name(r->log->options->target) : nullptr;
-	char *cells[LOG_MAX_CELLS];
-	int watts = -1;
-
-	r->separator = guess_separator(line);
-	r->nr_fields = log_split(line, r->separator, cells);
-	r->time = -1;
-	r->date = -1;
-	r->share = -1;
-	for (guint i = 0; i < r->nr_fields; i++) {
-		r->fields[i] = name_field(r->log, cells[i]);
-		if (!g_ascii_strcasecmp(cells[i], "date"))
-			r->date = i;
-		else if (!strcmp(r->fields[i].name, "time_s") && r->time < 0)
-			r->time = i;
-	}
-	if (r->time < 0) {
-		r->time = r->date;
-		r->date = -1;
-	}
-	if (r->time < 0 || r->nr_fields < 2)
-		r->nr_fields = 0;
-
-	for (guint i = 0; i < r->nr_fields; i++) {
-		g_autofree char *own = trace_column_name(cells[i]);
-		char *name = r->fields[i].name;
-
-		if (!strcmp(name, label_names[LABEL_CPUS]))
-			return log_fail(r->log, error, "a trace of several core types cannot be joined: record it beside the meter");
-		if (!strcmp(name, "watts") && watts >= 0 && !target)
-			return log_fail(r->log, error, "both '%s' and '%s' could be the power: choose with --target", cells[watts], cells[i]);
-		if (!strcmp(name, "watts") && watts >= 0)
-			r->fields[strcmp(own, target) ? (int)i : watts].name[0] = '\0';
-		watts = strcmp(name, "watts") ? watts : (int)i;
-		r->share = strcmp(name, "share") ? r->share : (int)i;
-		if (r->share == (int)i || !strcmp(name, TRACE_BUSY_COLUMN) || !strcmp(name, "time_s") ||
-		    !is_kept(r->log, name))
-			name[0] = '\0';
-	}
-	return true;
-}
-
-static bool read_time(const struct table_reader *r, char **cells, double *time_s)
-{
-	g_autofree char *both = r->date >= 0 ? g_strconcat(cells[r->date], " ", cells[r->time], nullptr) : nullptr;
-
-	if (!(both && log_time(both, time_s)) && !log_time(cells[r->time], time_s))
-		return false;
-	*time_s *= r->fields[r->time].scale ?: heading_guess_scale("time_s", *time_s);
-	return true;
+	g_array_sort_with_data(rows, by_time, (void *)time_s);
+	return g_steal_pointer(&rows);
 }
 
 /* Rows of one time, such as a window's, are averaged. */
-static bool read_row(struct table_reader *r, char *line, GError **error)
+static void add_column(struct log *log, const struct column *column, const char *name, const GArray *rows, const double *time_s, const double *shares)
 {
-	char *cells[LOG_MAX_CELLS];
-	guint count = log_split(line, r->separator, cells), row;
-	double time_s, weight = 1, value;
-	struct log *log = r->log;
+	GArray *values = log_column(log, name)->values;
+	double sum = 0, weight = 0;
 
-	if ((int)count <= MAX(r->time, r->date) || !read_time(r, cells, &time_s) ||
-	    (count < r->nr_fields && log->rest.start >= log->rest.end)) {
-		if ((int)count > r->time && g_ascii_isdigit(cells[r->time][0]) && count >= r->nr_fields)
-			return log_fail(log, error, "'%s' is neither seconds nor a date like 2024-05-31 14:00:00", cells[r->time]);
-		if (cells[0][0] && !r->strays++)
-			r->first_stray = log->line;
-		return true;
-	}
-	while (count > r->nr_fields && !cells[count - 1][0])
-		count--;
-	if (count != r->nr_fields)
-		return log_fail(log, error, "this row does not have the header's %u cells", r->nr_fields);
-	if (!log_row_at(log, NAN, time_s, &row, error))
-		return false;
-	if (r->share >= 0)
-		log_number(cells[r->share], &weight);
-	g_array_set_size(r->weights, log->spans->len);
-	g_array_index(r->weights, double, row) += weight;
-
-	for (guint i = 0; i < count; i++) {
-		enum number_kind kind;
-
-		if (!strcmp(r->fields[i].name, "watts") && g_str_has_suffix(cells[i], "W") && (r->fields[i].scale ?: 1) == 1)
-			cells[i][strlen(cells[i]) - 1] = '\0';
-		kind = log_number(cells[i], &value);
-		r->has_decimal_comma |= kind == NUMBER_COMMA;
-		if (!r->fields[i].name[0])
+	for (const guint *row = (guint *)rows->data, *end = row + rows->len; row < end; row++) {
+		sum += (shares ? shares[*row] : 1) * column->values[*row];
+		weight += shares ? shares[*row] : 1;
+		if (row + 1 < end && time_s[row[1]] == time_s[*row])
 			continue;
-		if (kind == NUMBER_TEXT && !log->options->all_columns)
-			return log_fail(log, error, "%s is '%s', which is not a plain number", r->fields[i].name, cells[i]);
-		r->ambiguous_line = r->ambiguous_line ?: kind == NUMBER_AMBIGUOUS ? log->line : 0;
-		log_add(log, row, r->fields[i].name, weight * value * (r->fields[i].scale ?: 1));
+		g_array_append_vals(values, &(double){ sum / weight }, 1);
+		sum = 0;
+		weight = 0;
 	}
-	return true;
 }
 
-/* A file that starts with a time and one number is a meter's. */
-static bool start_without_header(struct table_reader *r, const char *first, GError **error)
+static void make_rates(struct log *log, const char *given)
 {
-	g_autofree char *line = g_strdup(first);
-	char separator = guess_separator(line), *cells[LOG_MAX_CELLS];
-	guint count = log_split(line, separator, cells);
-	double unused;
+	g_autofree double *time_s = g_new(double, log->spans->len);
+	bool has_counts = false;
 
-	if (count < 2 || !log_time(cells[0], &unused))
-		return true;
-	if (count > 2 && !r->log->options->fields)
-		return log_fail(r->log, error, "no header names these %u columns: give it, as in --fields time,volts,watts", count);
-	if (!read_header(r, r->log->options->fields ?: "time,watts", error))
-		return false;
-	r->separator = separator;
-	return true;
-}
-
-static bool finish(struct table_reader *r, GError **error)
-{
-	struct log *log = r->log;
-
-	if (!r->nr_fields)
-		return fail(error, "%s: not a log of perf stat -I, sadf -d, turbostat or ipmitool, nor a table with a column of times",
-			    log->path);
-	log->line = r->ambiguous_line;
-	if (r->ambiguous_line && !r->has_decimal_comma)
-		return log_fail(log, error, "a comma could mark thousands or decimals: use a decimal point and no separators");
-	if (!r->fields[r->time].scale && log->spans->len) {
-		double first = log_span(log, 0)->to_s, last = log_span(log, log->spans->len - 1)->to_s;
-
-		if (!heading_check_times(first, (last - first) / log->spans->len, error))
-			return fail_in(error, "%s: ", log->path);
-	}
-	if (!log->columns->len && log->spans->len)
-		return fail(error, "%s: no column of watts or counters: name the power's with --target HEADER", log->path);
+	for (guint row = 0; row < log->spans->len; row++)
+		time_s[row] = log_span(log, row)->to_s;
 	for (guint i = 0; i < log->columns->len; i++) {
-		GArray *values = ((struct log_column *)log->columns->pdata[i])->values;
+		const struct log_column *c = log->columns->pdata[i];
+		bool counts = event_is_known(c->name) && !g_str_has_suffix(c->name, "_pct") && !trace_stays_when_idle(c->name);
 
-		for (guint row = 0; row < values->len; row++)
-			g_array_index(values, double, row) /= g_array_index(r->weights, double, row);
+		has_counts |= counts;
+		if (counts && given && strcmp(given, "rates"))
+			adopt_rates((double *)c->values->data, time_s, log->spans->len, !strcmp(given, "totals"));
 	}
-	if (r->strays)
-		g_ptr_array_add(log->notes, g_strdup_printf("%s:%zu: skipped %zu line%s with no time or too few cells", log->path,
-							    r->first_stray, r->strays, r->strays > 1 ? "s" : ""));
-	return true;
+	if (has_counts && !given)
+		log_note(log, "its counters are taken for rates a second; --values counts or --values totals says otherwise");
 }
 
 bool table_read(struct log *log, GError **error)
 {
-	g_autoptr(GArray) weights = g_array_new(false, true, sizeof(double));
-	g_autofree struct table_reader *r = g_new0(struct table_reader, 1);
-	char *line;
+	g_autofree char *rename = log->options->target ? g_strconcat("watts=", log->options->target, nullptr) : nullptr;
+	g_autoptr(Trace) trace = trace_new();
 
-	r->log = log;
-	r->weights = weights;
-	while ((line = log_next_line(log))) {
-		if (!r->nr_fields && !start_without_header(r, line, error))
-			return false;
-		if (r->nr_fields ? line[0] != '#' && !read_row(r, line, error) : !read_header(r, line, error))
+	trace->reading = (struct read_options){ (char *[]){ rename, nullptr }, log->options->fields, log->options->has_several, true, log->rest.start };
+	if (!trace_append_file(trace, log->path, error))
+		return false;
+	const struct column *time = trace_column(trace, "time_s"), *share = trace_column(trace, "share");
+	const GPtrArray *scopes = trace->labels[LABEL_METER_SCOPE].names;
+	g_ptr_array_extend_and_steal(log->notes, g_ptr_array_ref(trace->notes));
+	log->choices = g_steal_pointer(&trace->headers);
+	log->has_target = trace->nr_renamed;
+	log->scope = scopes->len == 2 ? g_intern_string(scopes->pdata[1]) : nullptr;
+	if (trace->labels[LABEL_CPUS].of_row)
+		return fail(error, "%s: a trace of several core types cannot be joined: record it beside the meter", log->path);
+	if (!time && log->notes->len)
+		return fail(error, "%s", (char *)log->notes->pdata[0]);
+	if (!time)
+		return fail(error, "%s: no column has the time: name it with --fields; there are: %s", log->path, log->choices);
+	g_autoptr(GArray) rows = sort_rows(trace, time->values, error);
+	for (guint i = 0, row; rows && i < rows->len; i++) {
+		if (!log_row_at(log, NAN, time->values[g_array_index(rows, guint, i)], &row, error))
 			return false;
 	}
-	return finish(r, error);
+	for (guint i = 0; rows && i < trace->columns->len; i++) {
+		const struct column *column = trace->columns->pdata[i];
+		const char *name = event_canonical_name(column->name);
+
+		if (column != time && column != share && !g_hash_table_contains(trace->hidden, column->name) && !log_find(log, name) &&
+		    strcmp(name, TRACE_BUSY_COLUMN) && strcmp(name, TRACE_SLOTS_COLUMN) &&
+		    (event_is_known(name) || g_str_has_prefix(name, "watts") || log_wants(log, name)))
+			add_column(log, column, name, rows, time->values, share ? share->values : nullptr);
+	}
+	make_rates(log, log->options->values);
+	return rows && (log->columns->len || fail(error, "%s: no column of watts or counters: name the power's with --target; there are: %s", log->path, log->choices));
 }

@@ -120,6 +120,11 @@ void event_set_known_source(const char *name, struct kwatt_event *event)
 	}
 }
 
+bool event_is_known(const char *name)
+{
+	return find_known(name);
+}
+
 const char *event_canonical_name(const char *name)
 {
 	const struct known_event *known = find_known(name);
@@ -343,6 +348,9 @@ static bool resolve_by_library(const char *name, struct kwatt_event *event)
 	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
 
 	if (pfm_initialize() || pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request))
+		return false;
+	/* The module counts all of a CPU's work, and so has no counter for an event such as instructions:u. */
+	if (attr.exclude_user || attr.exclude_kernel)
 		return false;
 	event->type = attr.type;
 	event->config[0] = attr.config;

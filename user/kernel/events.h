@@ -17,6 +17,7 @@ GPtrArray *event_library_names(void);
 int event_open(const struct kwatt_event *event, int cpu);
 int event_try(const struct kwatt_event *event, int cpu);
 void event_set_known_source(const char *name, struct kwatt_event *event);
+bool event_is_known(const char *name);
 const char *event_canonical_name(const char *name);
 [[nodiscard]]
 bool event_resolve(const char *name, const char *spec, struct kwatt_event *event, GError **error);

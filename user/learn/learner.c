@@ -3,7 +3,7 @@
  * Learning from a machine's own work. Windows with a reading go into a store. Now and then a model is
  * fitted to all of the store but its latest windows, and replaces the running one if it does better on those.
  *
- * Fitting is rationed. A fit costs as many units as the store has windows, and each second pays some back.
+ * Fitting is rationed. A fit costs as many units as the store has rows, and each second pays some back.
  * Routine fits wait until nothing is owed, which keeps the credit for a surprise, or for when the meter goes.
  * Nothing here reads a clock, so a replay does just what the service did.
  */
@@ -22,6 +22,7 @@ constexpr size_t CALIBRATED_WINDOWS = 200;
 /* A model that was calibrated some other way may know loads that the store has not seen yet. */
 constexpr size_t RIVAL_WINDOWS = 1000;
 constexpr double RIVAL_MARGIN = 0.8;
+constexpr int LEAST_UTIL_RANGE_PCT = 10;
 constexpr int REMEMBERED_TRIALS = 20;
 constexpr double SURPRISE = 2;
 constexpr size_t DRIFT_WINDOWS = 100;
@@ -99,12 +100,29 @@ static double trial_miss(const struct model *model, const struct trace *trace, s
 	return sum / trial.count;
 }
 
-/* An idle machine tells its idle power and nothing else. So a guess keeps its slopes, and moves up or down. */
+/* In points, over whole windows. 100 if it is not known. */
+static double util_range_pct(const struct trace *trace, struct window_set set)
+{
+	const struct column *util = trace_column(trace, "cpu_util_pct");
+	double least = INFINITY, most = 0;
+
+	for (size_t i = 0; util && i < set.count; i++) {
+		double pct = 0;
+
+		for_each_row_of(row, trace, set.windows[i])
+			pct += trace_share(trace, row) * util->values[row] / trace_nr_domains(trace);
+		least = fmin(least, pct);
+		most = fmax(most, pct);
+	}
+	return util ? most - least : 100;
+}
+
+/* One steady load tells the power at that load and nothing else. So a guess keeps its slopes, and moves up or down. */
 static bool move_guess(struct learner *l, struct window_set earlier, struct window_set trial)
 {
 	double offset_watts = 0, least_watts = 0;
 
-	if (!l->model || isnan(l->model->band_pct) || isinf(trial_miss(l->model, l->store, earlier, 0, &offset_watts)) ||
+	if (isinf(trial_miss(l->model, l->store, earlier, 0, &offset_watts)) ||
 	    !(trial_miss(l->model, l->store, trial, offset_watts, nullptr) < trial_miss(l->model, l->store, trial, 0, nullptr) / 2))
 		return false;
 	for_each_item(component, component, l->model->components)
@@ -120,7 +138,7 @@ static bool move_guess(struct learner *l, struct window_set earlier, struct wind
 		}
 	}
 	g_free(l->model->origin);
-	l->model->origin = g_strdup("a guess, moved to the meter's idle power");
+	l->model->origin = g_strdup("a guess, moved to the meter's level");
 	return true;
 }
 
@@ -159,7 +177,7 @@ static bool refit(struct learner *l)
 	bool swapped = false;
 
 	g_clear_error(&l->obstacle);
-	l->spent += l->store->nr_windows;
+	l->spent += l->store->nr_rows;
 	l->surprised = false;
 	l->fresh = 0;
 	g_autoptr(Dataset) dataset = dataset_new(l->store, nullptr, nullptr, &l->obstacle);
@@ -178,9 +196,12 @@ static bool refit(struct learner *l)
 	const struct window_set earlier = { all.windows, all.count - count }, trial = { all.windows + earlier.count, count };
 	if (count >= TRIAL_WINDOWS / 2 && earlier.count >= FEWEST_WINDOWS - TRIAL_WINDOWS) {
 		dataset->all = earlier;
-		bool loaded = dataset_require_load(dataset, &l->obstacle);
+		bool varied = dataset_require_load(dataset, &l->obstacle);
 		dataset->all = all;
-		swapped = loaded ? try_new_model(l, dataset, earlier, trial) : !strstr(l->obstacle->message, "stuck") && move_guess(l, earlier, trial);
+		if (l->model && !isnan(l->model->band_pct) && util_range_pct(l->store, earlier) < LEAST_UTIL_RANGE_PCT)
+			swapped = move_guess(l, earlier, trial);
+		else if (varied)
+			swapped = try_new_model(l, dataset, earlier, trial);
 	}
 	struct trace *thinned = store_thin(dataset);
 	trace_free(l->store);
@@ -199,7 +220,7 @@ bool learner_feed(struct learner *l, const struct trace *trace, struct window_se
 	keep_readings(l, trace, batch, estimates);
 	follow_drift(l);
 	if (l->fresh < TRIAL_WINDOWS || l->store->nr_windows < FEWEST_WINDOWS ||
-	    l->spent > (meter_left ? CREDIT_FITS : l->surprised ? CREDIT_FITS / 2 : 0) * (double)l->store->nr_windows)
+	    l->spent > (meter_left ? CREDIT_FITS : l->surprised ? CREDIT_FITS / 2 : 0) * (double)l->store->nr_rows)
 		return false;
 	return refit(l);
 }

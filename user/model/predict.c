@@ -44,7 +44,7 @@ static bool bind_columns(struct predictor *p, const struct model *model, GError 
 		if (p->tables.features[i].memory)
 			p->remembered[p->nr_remembered++] = i;
 		if (!p->columns[i])
-			return fail(error, "%s: no column '%s', which the model needs", path, name);
+			return fail(error, "%s: no column '%s', which the model needs; there are: %s", path, name, p->trace->headers ?: "others");
 	}
 	/* A guess is too rough for that to matter, and takes its top P-state. */
 	for_each_item(component, component, model->components) {

@@ -9,7 +9,6 @@
 #include <uapi/kwatt_image.h>
 
 #include "trace/adopt.h"
-#include "trace/heading.h"
 
 constexpr double LEAST_CPU_KHZ = 1e5;
 
@@ -22,9 +21,9 @@ static char *part_of(const char *rename, bool header)
 }
 
 /* The name that the user has given the column, or NULL. */
-char *adopt_given_name(const struct trace *trace, const char *header)
+static char *given_name(const struct trace *trace, const char *header)
 {
-	for (char *const *rename = trace->renames; rename && *rename; rename++) {
+	for (char *const *rename = trace->reading.renames; rename && *rename; rename++) {
 		g_autofree char *renamed = part_of(*rename, true);
 
 		if (!strcmp(renamed, header))
@@ -33,11 +32,13 @@ char *adopt_given_name(const struct trace *trace, const char *header)
 	return nullptr;
 }
 
-bool adopt_may_be_time(const struct trace *trace, const char *header)
+/* What the column will be taken for. */
+char *adopt_name(const struct trace *trace, const char *header)
 {
-	g_autofree char *given = adopt_given_name(trace, header);
+	g_autofree char *given = given_name(trace, header);
+	struct heading heading = heading_parse(given ?: header);
 
-	return !g_strcmp0(given, "time_s") || !strcmp(heading_parse(given ?: header).name, "time_s");
+	return g_strdup(heading.name[0] ? heading.name : given ?: header);
 }
 
 void adopt_hide(struct trace *trace, const char *name)
@@ -50,120 +51,156 @@ static const struct trace_file *last_file(const struct trace *trace)
 	return trace_file_of(trace, trace->nr_rows - 1);
 }
 
-/* In the last file. NaN if the column is absent or empty there. */
-static double largest_value(const struct trace *trace, const struct column *column)
-{
-	double largest = NAN;
+struct extent {
+	double least, largest;	/* NaN if the column is absent or empty */
+	size_t count, falls;
+};
 
-	for (size_t row = last_file(trace)->first_row; column && row < trace->nr_rows; row++)
-		largest = fmax(largest, column->values[row]);
-	return largest;
+/* In the last file. */
+static struct extent extent_of(const struct trace *trace, const struct column *column)
+{
+	struct extent e = { NAN, NAN, 0, 0 };
+
+	for (size_t row = last_file(trace)->first_row; column && row < trace->nr_rows; row++, e.count++) {
+		e.least = fmin(e.least, column->values[row]);
+		e.largest = fmax(e.largest, column->values[row]);
+		e.falls += e.count && column->values[row] < column->values[row - 1];
+	}
+	return e;
 }
 
-/* Runs that were joined start again now and then. */
-static bool mostly_rises(const struct trace *trace, const struct column *column)
-{
-	size_t first = last_file(trace)->first_row, falls = 0;
-
-	for (size_t row = first + 1; row < trace->nr_rows; row++)
-		falls += column->values[row] < column->values[row - 1];
-	return falls <= (trace->nr_rows - first) / 10;
-}
-
-static void copy_scaled(struct trace *trace, const struct column *from, const char *name, double scale)
+/* The last file's values. With @adds they go on top of what is there. */
+static double *copy_scaled(struct trace *trace, const struct column *from, const char *name, double scale, bool adds)
 {
 	struct column *to = trace_add_column(trace, name);
 
 	/* Dividing by 1000 rounds as the clean file's digits would, and multiplying by 0.001 does not. */
 	for (size_t row = last_file(trace)->first_row; row < trace->nr_rows; row++)
-		to->values[row] = scale < 1 ? from->values[row] / rint(1 / scale) : from->values[row] * scale;
+		to->values[row] = (adds ? to->values[row] : 0) + (scale < 1 ? from->values[row] / rint(1 / scale) : from->values[row] * scale);
 	if (to != from)
 		adopt_hide(trace, from->name);
+	return to->values + last_file(trace)->first_row;
 }
 
-static bool adopt_given(struct trace *trace, const char *rename, GHashTable *headers, GError **error)
+/* Makes each count a rate over the time since the row before. The first is taken to be as long as the second, and a total that falls has restarted. */
+void adopt_rates(double *values, const double *time_s, size_t count, bool from_totals)
 {
-	g_autofree char *given = part_of(rename, false);
-	g_autofree char *header = part_of(rename, true);
-	const struct column *column = trace_column(trace, header);
-	struct heading heading = heading_parse(given);
-	const char *name = heading.name[0] ? heading.name : given;
-	double largest = largest_value(trace, column);
-	double scale = (heading.name[0] ? heading.scale : 0) ?: heading_scale_to(header, name);
+	for (size_t row = count; row--;) {
+		double seconds = row ? time_s[row] - time_s[row - 1] : count > 1 && !from_totals ? time_s[1] - time_s[0] : NAN;
+		double growth = values[row] - (from_totals && row ? values[row - 1] : 0);
 
-	if (!g_hash_table_contains(headers, header))
-		return fail(error, "%s: no column '%s' to take for %s", last_file(trace)->path, header, name);
-	if (trace_find_label(given) >= 0)
-		return true;
-	if (isnan(largest))
-		return fail(error, "%s: the column '%s' has no %s", last_file(trace)->path, header,
-			    strcmp(name, "time_s") ? "numbers" : "seconds or dates like 2024-05-31 14:00:00");
-	copy_scaled(trace, column, name, scale ?: heading_guess_scale(name, largest));
-	g_hash_table_add(headers, g_strdup(name));
+		values[row] = seconds > 0 && growth >= 0 ? growth / seconds : NAN;
+	}
+}
+
+static bool joules_to_watts(struct trace *trace, double *values, GError **error)
+{
+	const struct column *time = trace_column(trace, "time_s");
+	struct extent e = extent_of(trace, trace_column(trace, "watts"));
+	bool are_totals = e.falls <= e.count / 100 && e.largest > e.least;
+
+	if (isnan(extent_of(trace, time).least) || extent_of(trace, time).falls > e.count / 10)
+		return fail(error, "%s: energy makes watts only beside a column of rising times", last_file(trace)->path);
+	adopt_rates(values, time->values + last_file(trace)->first_row, e.count, are_totals);
+	trace_note(trace, "%s: the energy is taken for %s, and made watts", last_file(trace)->path, are_totals ? "a running total" : "that of each row");
 	return true;
 }
 
-/* A header may use our words for something else, such as the time spent or the mains' frequency. */
-static bool is_plausible(const struct trace *trace, const struct column *column, const char *name, double largest)
+/* HEADER may be several with '+' between, for their sum. */
+static bool adopt_given(struct trace *trace, const char *rename, GHashTable *headers, GError **error)
 {
-	if (!strcmp(name, "time_s"))
-		return mostly_rises(trace, column);
-	return strcmp(name, "freq_khz") || (largest >= LEAST_CPU_KHZ && largest <= KWATT_MAX_KHZ);
+	g_autofree char *given = part_of(rename, false), *whole = part_of(rename, true);
+	g_auto(GStrv) parts = g_regex_split_simple(g_hash_table_contains(headers, whole) ? "(?!)" : "_*\\+_*", whole, 0, 0);
+	struct heading heading = heading_parse(given);
+	const char *name = heading.name[0] ? heading.name : given, *path = last_file(trace)->path;
+	double *values = nullptr, to_joules = 0;
+
+	for (char **header = parts; *header; header++) {
+		const struct column *column = trace_column(trace, *header);
+		double largest = extent_of(trace, column).largest, scale = (heading.name[0] ? heading.scale : 0) ?: heading_scale_to(*header, name);
+
+		if (!g_hash_table_contains(headers, *header))
+			return trace->reading.is_log || fail(error, "%s: no column '%s' to take for %s; there are: %s", path, *header, name, trace->headers);
+		if (trace_find_label(given) >= 0)
+			return true;
+		if (isnan(largest))
+			return fail(error, "%s: the column '%s' has no %s", path, *header, strcmp(name, "time_s") ? "numbers" : "seconds or dates like 2024-05-31 14:00:00");
+		to_joules = scale || strcmp(name, "watts") ? 0 : heading_scale_to(*header, "joules");
+		if (!scale && !to_joules && !strcmp(name, "watts") && g_regex_match_simple("([(\\[][mk]?(a|v|va|var|%|dbm|ah)[)\\]]|_m[av]|_[mk]?va)$", *header, 0, 0))
+			return fail(error, "%s: the unit of '%s' is not one of power or energy", path, *header);
+		values = copy_scaled(trace, column, name, scale ?: to_joules ?: heading_guess_scale(name, largest), header > parts);
+	}
+	g_hash_table_add(headers, g_strdup(name));
+	trace->nr_renamed++;
+	return !to_joules || joules_to_watts(trace, values, error);
 }
 
-static bool check_times(const struct trace *trace, const struct column *column, double largest, GError **error)
+/* A header may use our words for something else, such as the time spent or the mains' frequency. A log's times may be in any order. */
+static bool is_plausible(const struct trace *trace, struct heading heading, struct extent e, double scale)
 {
-	size_t row = last_file(trace)->first_row;
-
-	return heading_check_times(column->values[row], (largest - column->values[row]) / (trace->nr_rows - row), error) ||
-	       fail_in(error, "%s:%u: ", last_file(trace)->path, trace->line[row]);
+	if (!strcmp(heading.name, "time_s"))
+		return e.falls <= e.count / 10 || e.least * scale > DATED_S || (trace->reading.is_log && !heading.is_loose);
+	if (!strcmp(heading.name, "freq_khz"))
+		return e.largest * scale >= LEAST_CPU_KHZ && e.largest * scale <= KWATT_MAX_KHZ && (!heading.is_loose || e.least < e.largest);
+	return !heading.is_loose || strcmp(heading.name, "cpu_util_pct") || e.largest <= 100;
 }
 
 /* @sources says which column each name has been filled from. */
-static bool adopt_spelt(struct trace *trace, const struct column *column, GHashTable *headers,
-			GHashTable *sources, GError **error)
+static bool adopt_spelt(struct trace *trace, const struct column *column, struct heading heading, GHashTable *headers, GHashTable *sources, GError **error)
 {
-	struct heading heading = heading_parse(column->name);
-	double largest = heading.name[0] ? largest_value(trace, column) : NAN;
-	double scale = heading.scale ?: heading_guess_scale(heading.name, largest);
-	const char *rival = g_hash_table_lookup(sources, heading.name);
+	struct extent e = extent_of(trace, column);
+	double scale = heading.scale ?: heading_guess_scale(heading.name, e.largest), step = (e.largest - e.least) / e.count;
+	const char *rival = g_hash_table_lookup(sources, heading.name), *path = last_file(trace)->path;
 	bool is_time = !strcmp(heading.name, "time_s");
 
-	if (isnan(largest) || !is_plausible(trace, column, heading.name, largest * scale))
+	if (isnan(e.largest) || !is_plausible(trace, heading, e, scale))
 		return true;
 	if (is_time)
 		adopt_hide(trace, column->name);
 	/* Two clocks tell the same order and spacing. */
-	if (g_hash_table_contains(headers, heading.name) || (rival && is_time))
+	if (g_hash_table_contains(headers, heading.name) || (rival && (is_time || heading.is_loose)))
 		return true;
-	if (is_time && !heading.scale && !check_times(trace, column, largest, error))
-		return false;
+	/* As a spreadsheet's day numbers these are in this century, and as seconds they are very close together. */
+	if (is_time && !heading.scale && e.least > 36525 && e.least < 73051 && step > 0 && step < 0.01)
+		return trace_fail_at(trace, last_file(trace)->first_row, error,
+				     "times such as %.11g could be a spreadsheet's day numbers: save them as dates, or put the unit in the header, as in Time (days) or Time (s)", e.least);
 	if (rival)
-		return fail(error, "%s: both '%s' and '%s' could be %s: choose with --column %s=HEADER",
-			    last_file(trace)->path, rival, column->name, heading.name, heading.name);
-	if (!heading.scale && !strcmp(heading.name, "watts"))
-		g_ptr_array_add(trace->notes, g_strdup_printf("%s: '%s' has no unit, and is taken for watts",
-							      last_file(trace)->path, column->name));
+		return fail(error, "%s: both '%s' and '%s' could be %s: choose with %s%s", path, rival, column->name, heading.name,
+			    trace->reading.is_log ? "--target or --fields" : "--column NAME=HEADER", strcmp(heading.name, "watts") ? "" : ", or sum them as 'A+B'");
+	if (!heading.scale && !is_time && strcmp(heading.name, "freq_khz"))
+		trace_note(trace, "%s: '%s' has no unit, and is taken for %s%s", path, column->name, scale == 100 ? "a fraction, for " : "", heading.name);
 	g_hash_table_insert(sources, g_strdup(heading.name), column->name);
-	copy_scaled(trace, column, heading.name, scale);
+	copy_scaled(trace, column, heading.name, scale, false);
 	return true;
 }
 
-/* @headers is the set of the last file's column names, and gains the given ones. */
+/* @headers is the set of the last file's column names, and gains the given ones. Times go first, since energy needs them. */
 bool adopt_columns(struct trace *trace, GHashTable *headers, GError **error)
 {
 	g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	guint count = trace->columns->len;
+	g_autofree struct heading *headings = g_new(struct heading, count + 1);
 
-	for (char *const *rename = trace->renames; rename && *rename; rename++) {
-		if (!adopt_given(trace, *rename, headers, error))
-			return false;
+	for (guint i = 0; i < count; i++) {
+		const char *name = ((struct column *)trace->columns->pdata[i])->name;
+		g_autofree char *given = given_name(trace, name);
+
+		headings[i] = given ? (struct heading){} : heading_parse(name);
 	}
-	for (guint i = 0, count = trace->columns->len; i < count; i++) {
-		const struct column *column = trace->columns->pdata[i];
-		g_autofree char *given = adopt_given_name(trace, column->name);
+	for (int pass = 0; pass < 4; pass++) {
+		bool times = pass < 2, loose = pass % 2;
 
-		if (!given && !adopt_spelt(trace, column, headers, sources, error))
-			return false;
+		for (char *const *rename = trace->reading.renames; !loose && rename && *rename; rename++) {
+			if (g_str_has_prefix(*rename, "time") == times && !adopt_given(trace, *rename, headers, error))
+				return false;
+		}
+		for (guint i = 0; i < count; i++) {
+			struct heading h = headings[i];
+
+			if (h.name[0] && h.is_loose == loose && !strcmp(h.name, "time_s") == times && trace_find_label(h.name) < 0 &&
+			    !adopt_spelt(trace, trace->columns->pdata[i], h, headers, sources, error))
+				return false;
+		}
 	}
 	return true;
 }

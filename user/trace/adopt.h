@@ -2,12 +2,13 @@
 #ifndef KWATT_ADOPT_H
 #define KWATT_ADOPT_H
 
+#include "trace/heading.h"
 #include "trace/trace.h"
 
-/* Only for the reader. */
-char *adopt_given_name(const struct trace *trace, const char *header);
-bool adopt_may_be_time(const struct trace *trace, const char *header);
+/* Only for the readers. */
+char *adopt_name(const struct trace *trace, const char *header);
 void adopt_hide(struct trace *trace, const char *name);
+void adopt_rates(double *values, const double *time_s, size_t count, bool from_totals);
 [[nodiscard]]
 bool adopt_columns(struct trace *trace, GHashTable *headers, GError **error);
 

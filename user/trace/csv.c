@@ -15,9 +15,10 @@ constexpr int BLOCK_BYTES = 2 * CSV_MAX_RECORD_BYTES;
 
 static const char separators[] = ",;\t|";
 
-bool csv_open(struct csv *csv, const char *path, GError **error)
+/* @text is the file's, if that has been read already, or else NULL. */
+bool csv_open(struct csv *csv, const char *path, const char *text, GError **error)
 {
-	*csv = (struct csv){ .path = path, .file = strcmp(path, "-") ? fopen(path, "r") : stdin };
+	*csv = (struct csv){ .path = path, .file = text ? fmemopen((char *)text, strlen(text), "r") : strcmp(path, "-") ? fopen(path, "r") : stdin };
 	if (!csv->file)
 		return fail_errno(error, path);
 	csv->buffer = g_malloc(BLOCK_BYTES + 1);
@@ -91,8 +92,6 @@ static const char *find_record_end(const struct csv *csv, const char *start, con
 
 static bool is_blank(const char *p, const char *end)
 {
-	if (*p == '#')
-		return true;
 	while (p < end && (g_ascii_isspace(*p) || *p == ',' || *p == ';' || *p == '"'))
 		p++;
 	return p == end;
@@ -139,8 +138,10 @@ bool csv_next_block(struct csv *csv, GError **error)
 		if (csv->held_bytes >= 3 && !memcmp(csv->buffer, "\xef\xbb\xbf", 3))
 			csv->used_bytes = 3;
 	}
-	if (feof(csv->file))
+	if (feof(csv->file)) {
+		csv->ends_in_newline = !csv->held_bytes || g_ascii_isspace(csv->buffer[csv->held_bytes - 1]);
 		csv->buffer[csv->held_bytes++] = csv->newline;
+	}
 
 	g_array_set_size(csv->records, 0);
 	index_records(csv);
@@ -178,19 +179,21 @@ static struct text trim(struct text text)
 	return text;
 }
 
-/* Takes the next cell off @rest, without its quotes and the spaces around it. */
+/* Takes the next cell off @rest, without its quotes and the spaces around it. A space for @separator is any run of blanks. */
 struct text csv_cut_cell(struct text *rest, char separator)
 {
 	const char *start = rest->start, *closed = nullptr, *stop;
 
 	if (!csv_has_cell(*rest))
 		return (struct text){ rest->end, rest->end };
-	while (start < rest->end && *start == ' ')
+	while (start < rest->end && (*start == ' ' || (*start == '\t' && separator == ' ')))
 		start++;
 	if (start < rest->end && *start == '"')
 		closed = skip_quoted(start, rest->end);
 	stop = closed ?: start;
 	stop = (stop < rest->end ? memchr(stop, separator, rest->end - stop) : nullptr) ?: rest->end;
+	if (separator == ' ' && stop > (closed ?: start))
+		stop = memchr(closed ?: start, '\t', stop - (closed ?: start)) ?: stop;
 	rest->start = stop + 1;
 	if (closed && trim((struct text){ closed, stop }).start == stop)
 		return trim((struct text){ start + 1, closed - 1 });
@@ -227,7 +230,7 @@ static enum number_kind parse_any_number(struct text cell, double *value)
 {
 	static const char *const missing[] = {
 		"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<not counted>",
-		"<not supported>", nullptr
+		"<not supported>", "unavailable", "unknown", nullptr
 	};
 	size_t length = cell.end - cell.start;
 	char copy[64], *stop, *comma;
@@ -237,6 +240,9 @@ static enum number_kind parse_any_number(struct text cell, double *value)
 		return NUMBER_TEXT;
 	for (size_t i = 0; i < length; i++)
 		copy[i] = g_ascii_tolower(cell.start[i]);
+	/* Fortran and Ada fill a field that overflows with stars. */
+	while (length && copy[length - 1] == '*')
+		length--;
 	copy[length] = '\0';
 	if (!g_ascii_isdigit(copy[0]) && g_strv_contains(missing, copy))
 		return NUMBER_MISSING;
@@ -245,10 +251,12 @@ static enum number_kind parse_any_number(struct text cell, double *value)
 	if (comma)
 		*comma = '.';
 	*value = g_ascii_strtod(copy, &stop);
-	if (*stop || !isfinite(*value)) {
+	if (*stop || isnan(*value)) {
 		*value = NAN;
 		return NUMBER_TEXT;
 	}
+	if (isinf(*value))
+		return NUMBER_INFINITE;
 	if (!comma)
 		return strchr(copy, '.') ? NUMBER_POINT : NUMBER_PLAIN;
 	if (stop - comma == 4 && fabs(*value) >= 1 && fabs(*value) < 1000)
@@ -317,23 +325,44 @@ static void put_year_first(GString *text)
 		g_string_assign(text, only);
 }
 
-/* ISO 8601, also with slashes, no seconds, no day, the year last, or " UTC". With no zone it is in UTC, or else local. */
-bool csv_parse_date(struct text cell, bool utc, double *seconds)
+/* A time of day or a duration: 14:00, 2:00:01, 05:30.5 in minutes, or 1 days 02:00:01. */
+static bool parse_clock(const char *text, double *seconds, double *hour)
+{
+	double days = 0, minute, second = 0;
+	int skipped = 0, used = 0;
+
+	sscanf(text, "%lf day%*[s, ]%n", &days, &skipped);
+	if (sscanf(text + skipped, "%lf:%lf%n:%lf%n", hour, &minute, &used, &second, &used) < 2 || text[skipped + used])
+		return false;
+	*seconds = (skipped ? 86400 * days : 0) + (3600 * *hour + 60 * minute + second) / (strchr(text, ':') == strrchr(text, ':') && strchr(text, '.') ? 60 : 1);
+	return true;
+}
+
+/* That, or ISO 8601: also with slashes, no seconds, no time, the year last, AM and PM, or " UTC". A date with no zone is local. */
+bool csv_parse_time(struct text cell, double *seconds)
 {
 	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
-	g_autoptr(GString) text = g_string_new(spelling);
-	g_autoptr(GTimeZone) zone = utc ? g_time_zone_new_utc() : g_time_zone_new_local();
+	g_autoptr(GString) text = g_string_ascii_up(g_string_new(spelling));
+	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
 	g_autoptr(GDateTime) date = nullptr;
+	bool am = g_string_replace(text, " AM", "", 1), pm = g_string_replace(text, " PM", "", 1);
+	double hour;
 
 	g_string_replace(text, " UTC", "Z", 1);
 	g_string_replace(text, " +", "+", 1);
-	if (text->len > 2 && text->str[2] == ':')
-		g_string_prepend(text, "1970-01-01 ");
-	if (strspn(text->str, G_CSET_DIGITS) < 4)
-		put_year_first(text);
-	date = g_date_time_new_from_iso8601(text->str, zone) ?:
-	       g_date_time_new_from_iso8601(g_string_append(text, ":00")->str, zone);
-	if (date)
+	if (!parse_clock(am || pm ? text->str : spelling, seconds, &hour)) {
+		if (text->len > 2 && text->str[2] == ':')
+			g_string_prepend(text, "1970-01-01 ");
+		if (strspn(text->str, G_CSET_DIGITS) < 4)
+			put_year_first(text);
+		if (strlen(g_strchomp(text->str)) == strlen("1970-01-01"))
+			g_string_append(g_string_truncate(text, strlen(text->str)), " 00:00");
+		date = g_date_time_new_from_iso8601(text->str, zone) ?: g_date_time_new_from_iso8601(g_string_append(text, ":00")->str, zone);
+		if (!date)
+			return false;
 		*seconds = g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
-	return date;
+		hour = g_date_time_get_hour(date);
+	}
+	*seconds += 43200 * ((pm && hour < 12) - (am && hour == 12));
+	return true;
 }

@@ -28,6 +28,7 @@ struct csv {
 	size_t used_bytes;
 	size_t lines;
 	char newline;
+	bool ends_in_newline;
 	GArray *records;	/* of the present block, without blank ones */
 };
 
@@ -36,13 +37,14 @@ enum number_kind {
 	NUMBER_POINT,		/* 1.5 */
 	NUMBER_COMMA,		/* 1,5 */
 	NUMBER_AMBIGUOUS,	/* 1,500, read as 1.5 */
+	NUMBER_INFINITE,
 	NUMBER_MISSING,		/* empty, NA and the like, read as NaN */
 	NUMBER_TEXT,		/* also read as NaN */
 	NUMBER_KINDS
 };
 
 [[nodiscard]]
-bool csv_open(struct csv *csv, const char *path, GError **error);
+bool csv_open(struct csv *csv, const char *path, const char *text, GError **error);
 [[nodiscard]]
 bool csv_next_block(struct csv *csv, GError **error);
 bool csv_has_more_lines(const struct csv *csv, size_t most);
@@ -52,9 +54,14 @@ void csv_close(struct csv *csv);
 char csv_guess_separator(struct text record);
 struct text csv_cut_cell(struct text *rest, char separator);
 enum number_kind csv_cut_number(struct text *rest, char separator, double *value);
-bool csv_parse_date(struct text cell, bool utc, double *seconds);
+bool csv_parse_time(struct text cell, double *seconds);
 char *csv_cell_string(struct text cell);
 void csv_append_text(GString *line, const char *text);
+
+static inline struct text text_of(const char *string)
+{
+	return (struct text){ string, string + strlen(string) };
+}
 
 static inline bool csv_has_cell(struct text rest)
 {

@@ -3,38 +3,49 @@
 
 #include "trace/heading.h"
 
-struct unit {
-	const char *symbol;
-	double scale;
-};
-
+/* A header is one of the stems, and perhaps a unit. Loose stems mean other things too. */
 static const struct quantity {
-	const char *name;
-	bool needs_unit;
-	const char *stems[20];
-	struct unit units[10];
+	const char *name, *stems, *loose_stems;
+	struct {
+		const char *symbols;
+		double scale;
+	} units[8];
 } quantities[] = {
-	{ "watts", false,
-	  { "power", "watts", "watt", "wattage", "pwr", "total_power", "active_power", "real_power", "wall_power",
-	    "system_power", "ac_power", "input_power", "measured_power", "power_draw", "power_consumption",
-	    "power_usage" },
-	  { { "w", 1 }, { "watt", 1 }, { "watts", 1 }, { "mw", 1e-3 }, { "uw", 1e-6 }, { "kw", 1e3 } } },
-	{ "time_s", false,
-	  { "time", "timestamp", "time_stamp", "date", "datetime", "date_time", "elapsed", "elapsed_time", "epoch" },
-	  { { "s", 1 }, { "sec", 1 }, { "seconds", 1 }, { "utc", 1 }, { "ms", 1e-3 }, { "us", 1e-6 }, { "ns", 1e-9 },
-	    { "min", 60 }, { "days", 86400 } } },
-	{ "freq_khz", false,
-	  { "frequency", "freq", "cpu_frequency", "cpu_freq" },
-	  { { "hz", 1e-3 }, { "khz", 1 }, { "mhz", 1e3 }, { "ghz", 1e6 } } },
-	{ "cpu_util_pct", true,
-	  { "cpu", "cpu_util", "cpu_usage", "cpu_utilization", "cpu_utilisation", "utilization", "utilisation" },
-	  { { "pct", 1 }, { "percent", 1 } } },
+	{ "watts", "power|watts?|wattage|pwr|(total|active|real|wall|system|ac|input|measured)_power|power_(draw|consumption|usage)", "p",
+	  { { "w|watts?", 1 }, { "mw|milliwatts?", 1e-3 }, { "uw|microwatts?", 1e-6 }, { "kw|kilowatts?", 1e3 } } },
+	{ "time_s", "time|time_?stamp|date(_?time)?|elapsed(_time)?|epoch", "t|ts|duration|runtime|(system|local|unix)_time|last_changed",
+	  { { "s|secs?|seconds|utc", 1 }, { "ms|msec", 1e-3 }, { "us", 1e-6 }, { "ns", 1e-9 }, { "min|minutes", 60 }, { "h|hours", 3600 }, { "days", 86400 } } },
+	{ "freq_khz", "(cpu_)?freq(uency)?", "(cpu|core)_?\\d+_freq(uency)?(_0)?", { { "hz", 1e-3 }, { "khz", 1 }, { "mhz", 1e3 }, { "ghz", 1e6 } } },
+	{ "cpu_util_pct", "cpu_pct|(cpu_(util|usage)|(cpu_)?utili[sz]ation)_pct", "cpu_(util|usage|utili[sz]ation)", { { "pct", 1 } } },
+	{ "joules", "", "", { { "j|joules?", 1 }, { "mj", 1e-3 }, { "uj", 1e-6 }, { "kj", 1e3 }, { "mwh", 3.6 }, { "wh", 3600 }, { "kwh", 3.6e6 } } },
+	{ "workload", "workload_name", "benchmark(_name)?", {} },
+	{ "run", "run(_(number|no|id))?", "", {} },
 };
 
-/* Runs of letters and digits, with the signs for percent and micro spelt out. */
-static GStrv words_of(const char *spelling)
+/* Whether all of @text matches. A wide file asks thousands of times, so each pattern is compiled once. */
+static bool is(const char *pattern, const char *text)
 {
-	g_autoptr(GString) text = g_string_new(spelling);
+	static GHashTable *compiled;
+	GRegex *regex;
+
+#pragma omp critical(patterns)
+	{
+		compiled = compiled ?: g_hash_table_new(nullptr, nullptr);
+		regex = g_hash_table_lookup(compiled, pattern);
+		if (!regex) {
+			g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+
+			regex = g_regex_new(whole, G_REGEX_RAW, 0, nullptr);
+			g_hash_table_insert(compiled, (char *)pattern, regex);
+		}
+	}
+	return text[0] && g_regex_match(regex, text, 0, nullptr);
+}
+
+/* Runs of letters and digits with underscores between, and the signs for percent and micro spelt out. */
+static char *words_of(const char *spelling)
+{
+	GString *text = g_string_new(spelling);
 
 	g_string_replace(text, "%", " pct ", 0);
 	g_string_replace(text, "μ", "u", 0);
@@ -42,16 +53,15 @@ static GStrv words_of(const char *spelling)
 	g_string_set_size(text, strlen(text->str));
 	while (g_string_replace(text, "  ", " ", 0))
 		;
-	return g_strsplit(text->str, " ", -1);
+	g_string_replace(text, "percent", "pct", 0);
+	return g_strdelimit(g_string_free(text, false), " ", '_');
 }
 
-static double unit_scale(const struct quantity *quantity, GStrv words)
+static double unit_scale(const struct quantity *q, const char *words)
 {
-	guint count = g_strv_length(words);
-
-	for (const struct unit *unit = quantity->units; count > 1 && unit->symbol; unit++) {
-		if (!strcmp(unit->symbol, words[count - 1]))
-			return unit->scale;
+	for (int i = 0; strchr(words, '_') && q->units[i].symbols; i++) {
+		if (is(q->units[i].symbols, strrchr(words, '_') + 1))
+			return q->units[i].scale;
 	}
 	return 0;
 }
@@ -68,8 +78,7 @@ static struct heading parse_feature(const char *spelling)
 	for (size_t i = 0; !heading.name[0] && i < G_N_ELEMENTS(suffixes); i++) {
 		if (g_str_has_suffix(spelling, suffixes[i][0])) {
 			g_autofree char *stem = g_strndup(spelling, strlen(spelling) - strlen(suffixes[i][0]));
-			g_auto(GStrv) words = words_of(stem);
-			g_autofree char *name = g_strjoinv("_", words);
+			g_autofree char *name = words_of(stem);
 
 			if (name[0] && g_str_is_ascii(stem) && strlen(name) + sizeof("_pct") <= sizeof(heading.name))
 				g_snprintf(heading.name, sizeof(heading.name), "%s%s", name, suffixes[i][1]);
@@ -80,16 +89,14 @@ static struct heading parse_feature(const char *spelling)
 
 struct heading heading_parse(const char *spelling)
 {
-	g_auto(GStrv) words = words_of(spelling);
-	g_autofree char *whole = g_strjoinv("_", words);
+	g_autofree char *words = words_of(spelling);
 
 	for (const struct quantity *q = quantities; q < quantities + G_N_ELEMENTS(quantities); q++) {
 		struct heading heading = { .scale = unit_scale(q, words) };
-		g_autofree char *stem = g_strdup(whole);
+		g_autofree char *stem = g_strndup(words, heading.scale ? (size_t)(strrchr(words, '_') - words) : strlen(words));
 
-		if (heading.scale)
-			*strrchr(stem, '_') = '\0';
-		if (!g_strv_contains(q->stems, stem) || (q->needs_unit && !heading.scale))
+		heading.is_loose = !is(q->stems, stem) && !is(q->stems, words);
+		if (heading.is_loose && !is(q->loose_stems, stem))
 			continue;
 		if (strcmp(spelling, q->name))
 			g_strlcpy(heading.name, q->name, sizeof(heading.name));
@@ -98,10 +105,10 @@ struct heading heading_parse(const char *spelling)
 	return parse_feature(spelling);
 }
 
-/* The scale by the header's unit, for a column that the user has said is @name. */
+/* The scale from the header's unit to @name, which may also be "joules". 0 if it has no such unit. */
 double heading_scale_to(const char *spelling, const char *name)
 {
-	g_auto(GStrv) words = words_of(spelling);
+	g_autofree char *words = words_of(spelling);
 
 	for (const struct quantity *q = quantities; q < quantities + G_N_ELEMENTS(quantities); q++) {
 		if (!strcmp(name, q->name))
@@ -110,47 +117,25 @@ double heading_scale_to(const char *spelling, const char *name)
 	return 1;
 }
 
-/* With no unit: CPUs run at 0.1 to 20 GHz, and a time since 1970 is under 1e11 seconds. */
-double heading_guess_scale(const char *name, double typical_value)
+/* With no unit: CPUs run at 0.1 to 20 GHz, a time since 1970 is under 1e11 seconds, and a utilisation up to 1 is a fraction. */
+double heading_guess_scale(const char *name, double largest_value)
 {
-	double scale = 1;
+	double scale = !strcmp(name, "cpu_util_pct") && largest_value <= 1 ? 100 : 1;
 
 	if (!strcmp(name, "freq_khz"))
-		return typical_value < 20 ? 1e6 : typical_value < 2e4 ? 1e3 : typical_value <= 2e7 ? 1 : 1e-3;
-	while (!strcmp(name, "time_s") && typical_value * scale > 1e11)
+		return largest_value < 20 ? 1e6 : largest_value < 2e4 ? 1e3 : largest_value <= 2e7 ? 1 : 1e-3;
+	while (!strcmp(name, "time_s") && largest_value * scale > 1e11)
 		scale /= 1000;
 	return scale;
 }
 
-/* As a spreadsheet's day numbers they are in this century, and as seconds they are very close together. */
-bool heading_check_times(double first, double mean_step, GError **error)
-{
-	return !(first > 36525 && first < 73051 && mean_step > 0 && mean_step < 0.01) ||
-	       fail(error, "times such as %.11g could be a spreadsheet's day numbers: save them as dates, or put the unit in the header, as in Time (days) or Time (s)",
-		    first);
-}
-
-/* Current, voltage, energy or another power: what the meter sees, and a machine without one does not. */
+/* What follows from the power, and what only tells the time or the row. A lone "a" or "j" may well be a suffix, unless it is in brackets. */
 bool heading_gives_away_watts(const char *spelling)
 {
-	static const char *const telling[] = {
-		"current", "amp", "amps", "ampere", "amperes", "volt", "volts", "voltage", "energy", "joule", "joules",
-		"power", "pwr", "watt", "watts", "wattage", "pkgwatt", "corwatt", "ramwatt", "gfxwatt", "rapl", nullptr
-	};
-	static const char *const units[] = {
-		"ma", "ua", "mv", "uv", "mw", "uw", "kw", "va", "var", "mj", "uj", "kj", "wh", "mwh", "kwh", "mah", nullptr
-	};
-	g_auto(GStrv) words = words_of(spelling);
-	guint count = g_strv_length(words);
-	const char *last = count > 1 ? words[count - 1] : "";
+	g_autofree char *words = words_of(spelling);
 
-	for (char **word = words; *word; word++) {
-		g_autofree char *letters = g_strndup(*word, strspn(*word, G_CSET_a_2_z));
-
-		if (g_strv_contains(telling, letters))
-			return true;
-	}
-	/* A lone "a" or "j" may well be a suffix, unless it is in brackets. */
-	return g_strv_contains(units, last) ||
-	       (last[0] && !last[1] && strchr(strpbrk(spelling, "([") ? "avwj" : "vw", last[0]));
+	return is("(.*_)?(current|amp(ere)?s?|volt(s|age)?|energy|joules?|power|pwr|(pkg|cor|ram|gfx)?watt(s|age)?|rapl|"
+		  "temp(erature)?|(pkg|core)tmp|celsius|thermal|fans?|rpm|timestamp|rdtsc)(\\d.*|_.*)?|"
+		  ".*_([mu][avwj]|k[wj]|var?|[mk]?wh|mah|[vw])|index|idx|id|row|sample|seq(uence)?|unnamed_\\d+", words) ||
+	       (strpbrk(spelling, "([") && is(".*_[ajc]", words));
 }

@@ -8,14 +8,13 @@
 struct heading {
 	char name[64];	/* empty if the header is no other spelling of anything */
 	double scale;	/* 0 if it names no unit */
+	bool is_loose;	/* it counts only where no other column has that meaning */
 };
 
 /* All of these take a column's name, as from trace_column_name(). */
 struct heading heading_parse(const char *spelling);
 double heading_scale_to(const char *spelling, const char *name);
-double heading_guess_scale(const char *name, double typical_value);
-[[nodiscard]]
-bool heading_check_times(double first, double mean_step, GError **error);
+double heading_guess_scale(const char *name, double largest_value);
 bool heading_gives_away_watts(const char *spelling);
 
 #endif /* KWATT_HEADING_H */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One CSV file into a trace's columns: finding the header, and reading the cells under it. */
+/* The one reader of tables, for traces and logs alike: finding the header, and reading the cells under it. */
 
 #include <math.h>
+#include <uapi/kwatt_image.h>
 
 #include "progress.h"
 #include "trace/adopt.h"
@@ -10,11 +11,10 @@
 
 constexpr int MAX_TITLE_ROWS = 100;
 constexpr int CHUNK_ROWS = 512;
+constexpr size_t FEWEST_ALIKE = 8;
 /* The window column is cut out like a label, but only ever compared. */
 #define TEXT_WINDOW	NR_LABELS
 #define NR_TEXTS	(NR_LABELS + 1)
-
-enum role { ROLE_IGNORED, ROLE_NUMBER, ROLE_TEXT, ROLE_MAYBE_TIME, ROLE_TIME };
 
 /* The first cell of some kind, for a message. */
 struct sighting {
@@ -23,9 +23,10 @@ struct sighting {
 };
 
 struct field {
-	enum role role;
-	int text;		/* a label, or TEXT_WINDOW */
-	struct column *column;
+	int text;		/* a label, TEXT_WINDOW, or -1 */
+	struct column *column;	/* NULL for a text, or a field that is passed over */
+	char *meaning;		/* the name that it will be taken for */
+	bool is_time;
 	bool has_dates;
 	size_t count[NUMBER_KINDS];
 	struct sighting first[NUMBER_KINDS];
@@ -34,6 +35,7 @@ struct field {
 struct reader {
 	struct trace *trace;
 	struct csv csv;
+	size_t first_row;
 	char separator;
 	GString *header;
 	GHashTable *names;
@@ -42,11 +44,14 @@ struct reader {
 	size_t nr_named;	/* up to the last field with a name */
 	bool has_text[NR_TEXTS];
 	GString *previous[NR_TEXTS];
-	struct sighting ragged;
+	struct sighting ragged, stray;
+	size_t nr_strays;
+	bool rows_start_with_digit;
 };
 
 struct shape {
 	size_t cells, extent, filled, numbers;
+	size_t figures;		/* cells that start with a digit, as dates and numbers with units do too */
 };
 
 static struct shape shape_of(struct text record, char separator)
@@ -55,8 +60,11 @@ static struct shape shape_of(struct text record, char separator)
 
 	while (csv_has_cell(record)) {
 		double value;
-		enum number_kind kind = csv_cut_number(&record, separator, &value);
+		struct text cell = csv_cut_cell(&record, separator);
+		bool is_figure = cell.start < cell.end && g_ascii_isdigit(*cell.start);
+		enum number_kind kind = csv_cut_number(&cell, '\n', &value);
 
+		shape.figures += is_figure;
 		shape.cells++;
 		shape.numbers += kind < NUMBER_MISSING;
 		if (kind != NUMBER_MISSING) {
@@ -67,72 +75,111 @@ static struct shape shape_of(struct text record, char separator)
 	return shape;
 }
 
-/* The first row of names that has numbers under it. Whatever is above is a title. */
-static size_t find_header(const struct csv_record *records, size_t count)
+static bool is_comment(struct text record)
 {
-	for (size_t i = 0; i + 1 < MIN(count, MAX_TITLE_ROWS); i++) {
-		char separator = csv_guess_separator(records[i].text);
-		struct shape names = shape_of(records[i].text, separator);
-		struct shape values = shape_of(records[i + 1].text, separator);
+	return *record.start == '#';
+}
 
-		if (!names.numbers && values.numbers && 2 * names.filled > values.extent &&
-		    (names.cells > 1 || values.cells == 1))
+/* Columns with no other separator are lined up with blanks. */
+static char separator_of(struct text names, struct text values)
+{
+	char separator = csv_guess_separator(names);
+
+	return shape_of(names, separator).cells > 1 || shape_of(values, csv_guess_separator(values)).cells > 1 || shape_of(values, ' ').extent < 2 ? separator : ' ';
+}
+
+/* The first row of names that has numbers under it, even if it starts with '#'. Whatever is above is a title. -1 if there is none. */
+static int find_header(struct reader *r, const struct csv_record *records, size_t count, bool by_figures, struct text *header)
+{
+	for (size_t i = 0, next = 1; i < MIN(count, MAX_TITLE_ROWS); next = ++i + 1) {
+		while (next < count && is_comment(records[next].text))
+			next++;
+		*header = (struct text){ records[i].text.start + is_comment(records[i].text), records[i].text.end };
+		r->separator = separator_of(*header, records[next < count ? next : i].text);
+		struct shape names = shape_of(*header, r->separator), values = next < count ? shape_of(records[next].text, r->separator) : (struct shape){};
+
+		if ((by_figures ? !names.figures && values.figures : !names.numbers && values.numbers) && 2 * names.filled > values.extent && (names.cells > 1 || values.cells == 1) &&
+		    (names.extent == values.extent || !(is_comment(records[i].text) || r->separator == ' ')))
 			return i;
 	}
-	return 0;
+	return -1;
 }
 
 static void assign_field(struct reader *r, struct field *field, const char *name)
 {
-	g_autofree char *given = adopt_given_name(r->trace, name);
-	int text = trace_find_label(given ?: name);
-
-	if (text < 0) {
-		field->role = !strcmp(name, "time_s") ? ROLE_TIME :
-			      adopt_may_be_time(r->trace, name) ? ROLE_MAYBE_TIME : ROLE_NUMBER;
+	field->meaning = adopt_name(r->trace, name);
+	field->is_time = !strcmp(field->meaning, "time_s");
+	field->text = trace_find_label(field->meaning);
+	if (field->text < 0) {
 		field->column = trace_add_column(r->trace, name);
 		return;
 	}
-	/* Of two columns for one label, the user's choice wins. */
-	for (struct field *other = r->fields; other < field; other++) {
-		if (other->role == ROLE_TEXT && other->text == text && !given)
-			return;
-	}
-	field->role = ROLE_TEXT;
-	field->text = text;
-	r->has_text[text] = true;
-	if (text < NR_LABELS && !r->trace->labels[text].of_row)
-		r->trace->labels[text].of_row = g_new0(guint32, r->trace->nr_rows + 1);
+	/* Of two columns for one label, the user's choice wins, and then the one with our name. */
+	if (r->has_text[field->text] && heading_parse(name).name[0])
+		field->text = -1;
+	else
+		r->has_text[field->text] = true;
+	if (field->text >= 0 && field->text < NR_LABELS && !r->trace->labels[field->text].of_row)
+		r->trace->labels[field->text].of_row = g_new0(guint32, r->trace->nr_rows + 1);
 }
 
-static bool read_header(struct reader *r, const struct csv_record *record, GError **error)
+/* There are @cells columns. In a header that was @given, a name that comes again passes its column over. */
+static bool read_header(struct reader *r, struct text rest, size_t cells, bool given, size_t line, GError **error)
 {
-	struct text rest = record->text;
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	char separator = given ? separator_of(rest, rest) : r->separator;
 
-	r->separator = csv_guess_separator(rest);
-	struct shape shape = shape_of(rest, r->separator);
-	if (2 * shape.numbers >= shape.filled)
-		return fail(error, "%s:%zu: no header: the first row must name the columns",
-			    r->csv.path, record->line);
-	if (shape.cells > TRACE_MAX_COLUMNS)
-		return fail(error, "%s:%zu: more than %d columns", r->csv.path, record->line,
-			    TRACE_MAX_COLUMNS);
-	r->header = g_string_new_len(rest.start, rest.end - rest.start);
-	r->fields = g_new0(struct field, shape.cells);
+	if (cells > TRACE_MAX_COLUMNS)
+		return fail(error, "%s:%zu: more than %d columns", r->csv.path, line, TRACE_MAX_COLUMNS);
+	r->fields = g_new0(struct field, cells);
+	for (; r->nr_fields < cells; r->nr_fields++) {
+		g_autofree char *spelling = csv_cell_string(csv_cut_cell(&rest, separator));
+		g_autofree char *name = history_free_name(spelling);
+		bool is_new = name[0] && g_hash_table_add(r->names, g_strdup(name));
 
-	for (; r->nr_fields < shape.cells; r->nr_fields++) {
-		g_autofree char *spelling = csv_cell_string(csv_cut_cell(&rest, r->separator));
-		char *name = history_free_name(spelling);
-
-		if (!g_hash_table_add(r->names, name) && name[0])
-			return fail(error, "%s:%zu: two columns are named '%s'", r->csv.path,
-				    record->line, name);
-		if (name[0]) {
+		r->fields[r->nr_fields].text = -1;
+		if (name[0] && !is_new && !given && !r->trace->reading.is_log)
+			return fail(error, "%s:%zu: two columns are named '%s'", r->csv.path, line, name);
+		if (is_new) {
 			assign_field(r, &r->fields[r->nr_fields], name);
+			g_ptr_array_add(names, g_steal_pointer(&name));
 			r->nr_named = r->nr_fields + 1;
 		}
 	}
+	g_free(r->trace->headers);
+	r->trace->headers = trace_list_names(names, false);
 	return true;
+}
+
+/* Sets *@skipped to the records before the first row. With no header and no fields, a time and one number are a meter's. */
+static bool start_table(struct reader *r, const struct csv_record *records, size_t count, size_t *skipped, GError **error)
+{
+	const struct read_options *reading = &r->trace->reading;
+	const char *fields = reading->fields;
+	struct text header;
+	int at = find_header(r, records, count, false, &header);
+
+	at = at < 0 ? find_header(r, records, count, true, &header) : at;
+	for (*skipped = at + 1; *skipped + 1 < count && is_comment(records[*skipped].text);)
+		++*skipped;
+	struct text first = records[*skipped].text;
+	if (at < 0)
+		r->separator = separator_of(first, first);
+	struct shape shape = shape_of(first, r->separator);
+	size_t line = records[at < 0 ? *skipped : (size_t)at].line, nr_given = fields ? shape_of(text_of(fields), separator_of(text_of(fields), text_of(fields))).cells : 0;
+
+	r->rows_start_with_digit = g_ascii_isdigit(*csv_cut_cell(&(struct text){ first.start, first.end }, r->separator).start);
+	r->header = g_string_new_len(at < 0 ? "" : records[at].text.start, at < 0 ? 0 : records[at].text.end - records[at].text.start);
+	if (at >= 0 && (!fields || (reading->keeps_header && g_regex_match_simple("time|date|epoch|elapsed|\\bt\\b", r->header->str, G_REGEX_CASELESS | G_REGEX_RAW, 0))))
+		return read_header(r, header, shape_of(header, r->separator).cells, false, line, error);
+	if (shape.cells > TRACE_MAX_COLUMNS || (!shape.numbers && !shape.figures && !fields))
+		return shape.cells > TRACE_MAX_COLUMNS ? read_header(r, first, shape.cells, false, line, error) :
+		       fail(error, "%s: no rows of numbers under a header", r->csv.path);
+	if (!fields && !(shape.extent == 2 && reading->is_log))
+		return fail(error, "%s:%zu: no header names these %zu columns: give it, as in --fields time,volts,watts", r->csv.path, line, shape.extent);
+	if (nr_given > shape.cells)
+		return fail(error, "%s:%zu: --fields names %zu columns, and this row has %zu", r->csv.path, records[*skipped].line, nr_given, shape.cells);
+	return read_header(r, text_of(fields ?: "time,watts"), shape.cells, true, line, error);
 }
 
 static void note_sighting(struct sighting *first, size_t line, struct text text)
@@ -143,6 +190,28 @@ static void note_sighting(struct sighting *first, size_t line, struct text text)
 		text.end = MIN(text.end, text.start + 40);
 		*first = (struct sighting){ line, csv_cell_string(text) };
 	}
+}
+
+/* A date, or a number with its unit, such as "450 mW". That is restated in the header's unit, or else in ours. */
+static enum number_kind parse_spelt(struct field *field, struct text cell, double *value)
+{
+	const char *unit = cell.end;
+
+	if (field->is_time && csv_parse_time(cell, value)) {
+#pragma omp atomic write
+		field->has_dates = true;
+		*value /= heading_scale_to(field->column->name, "time_s") ?: 1;
+		return NUMBER_PLAIN;
+	}
+	while (unit > cell.start && !g_ascii_isdigit(unit[-1]))
+		unit--;
+	if (unit == cell.start || unit == cell.end || heading_scale_to("", field->meaning))
+		return NUMBER_TEXT;
+	g_autofree char *spelling = g_strdup_printf("x %.*s", (int)MIN(cell.end - unit, 16), unit), *name = trace_column_name(spelling);
+	double scale = heading_scale_to(name, field->meaning);
+	enum number_kind kind = scale ? csv_cut_number(&(struct text){ cell.start, unit }, '\n', value) : NUMBER_TEXT;
+	*value *= scale / (heading_scale_to(field->column->name, field->meaning) ?: 1);
+	return kind;
 }
 
 /* @counts is this chunk's own, for each field and kind. */
@@ -161,18 +230,13 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 		if (!field->column) {
 			struct text cell = csv_cut_cell(&rest, r->separator);
 
-			if (field->role == ROLE_TEXT)
+			if (field->text >= 0)
 				texts[field->text] = cell;
 			continue;
 		}
 		kind = csv_cut_number(&rest, r->separator, &field->column->values[row]);
-		if (kind == NUMBER_TEXT && field->role >= ROLE_MAYBE_TIME) {
-			rest = before;
-			if (csv_parse_date(csv_cut_cell(&rest, r->separator), true, &field->column->values[row]))
-				kind = NUMBER_PLAIN;
-#pragma omp atomic write
-			field->has_dates = true;
-		}
+		if (kind == NUMBER_TEXT)
+			kind = parse_spelt(field, csv_cut_cell(&(struct text){ before.start, before.end }, r->separator), &field->column->values[row]);
 		if (!counts[i][kind]++)
 			note_sighting(&field->first[kind], record->line,
 				      csv_cut_cell(&before, r->separator));
@@ -241,17 +305,51 @@ static void grow(struct reader *r, size_t nr_rows)
 	trace->window_start = g_renew(guint32, trace->window_start, nr_rows + 1);
 }
 
+/* Tools print remarks between their rows, and sum them up at the end. A full disk cuts the last row short. */
+static bool is_stray(const struct reader *r, struct text record, bool is_last)
+{
+	struct text first = csv_cut_cell(&(struct text){ record.start, record.end }, r->separator);
+	bool is_odd = first.start < first.end && r->rows_start_with_digit && !g_ascii_isdigit(*first.start);
+	double value;
+
+	if (!is_odd && !is_last)
+		return false;
+	g_autofree char *word = csv_cell_string(first);
+	return shape_of(record, r->separator).cells < r->nr_named ||
+	       g_regex_match_simple("^((grand )?totals?|average|(geo)?mean|stddev|minimum|maximum):?$", word, G_REGEX_CASELESS, 0) ||
+	       (is_odd && r->fields[0].is_time && csv_cut_number(&first, '\n', &value) == NUMBER_TEXT);
+}
+
+/* With no newline after it, a last cell that is shorter than all of those above has lost digits. */
+static bool is_cut_short(const struct reader *r, const struct csv_record *records, size_t count)
+{
+	size_t least = G_MAXSIZE, length = 0;
+
+	for (size_t i = count - MIN(count, CHUNK_ROWS); !r->csv.ends_in_newline && count > FEWEST_ALIKE && i < count; i++) {
+		const char *separator = memrchr(records[i].text.start, r->separator, records[i].text.end - records[i].text.start);
+
+		length = records[i].text.end - (separator ?: records[i].text.start);
+		least = i + 1 < count ? MIN(least, length) : least;
+	}
+	return length && length < least && r->fields[r->nr_fields - 1].column;
+}
+
 static bool read_records(struct reader *r, struct csv_record *records, size_t count, GError **error)
 {
 	struct text header = { r->header->str, r->header->str + r->header->len };
 	struct trace *trace = r->trace;
 	g_autofree struct text *texts = g_new(struct text, count * NR_TEXTS + 1);
 	size_t kept = 0;
+	bool at_end = csv_at_end(&r->csv), cut_short = at_end && is_cut_short(r, records, count);
 
 	/* Files that were joined with cat repeat their header. */
 	for (size_t i = 0; i < count; i++) {
-		if (!text_equal(records[i].text, header))
+		if (is_comment(records[i].text) || text_equal(records[i].text, header))
+			continue;
+		if (!is_stray(r, records[i].text, at_end && i + 1 == count) && !(cut_short && i + 1 == count))
 			records[kept++] = records[i];
+		else if (!r->nr_strays++)
+			r->stray.line = records[i].line;
 	}
 	if (trace->nr_rows + kept > TRACE_MAX_ROWS)
 		return fail(error, "%s: more than %d rows", r->csv.path, TRACE_MAX_ROWS);
@@ -287,33 +385,30 @@ static bool fail_cell(const struct reader *r, const struct field *field, enum nu
 		    field->column->name, field->first[kind].text, cause);
 }
 
-/* A column with no number in it is a comment. One with both has a mistake. */
+/* A column that is mostly text is a comment, and a rare word in place of a reading is the meter's complaint. Other text is a mistake. */
 static bool check_text(struct reader *r, struct field *field, GError **error)
 {
 	const struct sighting *text = &field->first[NUMBER_TEXT];
 	const char *name = field->column->name;
-	size_t numbers = 0;
+	size_t numbers = 0, texts = field->count[NUMBER_TEXT];
+	bool is_watts = g_str_has_prefix(field->meaning, "watts"), is_needed = is_watts || strstr(name, "share") || !strcmp(name, "freq_khz") || !strcmp(name, "time_s");
 
 	for (int kind = 0; kind < NUMBER_MISSING; kind++)
 		numbers += field->count[kind];
-	if (field->role == ROLE_MAYBE_TIME && field->has_dates)
+	if (field->has_dates)
 		adopt_hide(r->trace, name);
-	if (!text->text)
+	if (!texts)
 		return true;
-	if (field->role == ROLE_MAYBE_TIME && !numbers) {
-		g_ptr_array_add(r->trace->notes,
-				g_strdup_printf("%s:%zu: left out %s, as '%s' is not like 2024-05-31 14:00:00", r->csv.path,
-						text->line, name, text->text));
-		return true;
-	}
-	if (field->role >= ROLE_MAYBE_TIME)
-		return fail_cell(r, field, NUMBER_TEXT,
-				 "which is neither seconds nor a date like 2024-05-31 14:00:00", error);
-	if (numbers || g_str_has_prefix(name, "watts") || !strcmp(name, "freq_khz") ||
-	    !strcmp(name, "share") || !strcmp(name, TRACE_BUSY_COLUMN) ||
-	    !text->text[strspn(text->text, "0123456789+-.,'%$ \xc2\xa0")])
-		return fail_cell(r, field, NUMBER_TEXT,
-				 "which is not a plain number (no units or thousands separators)", error);
+	bool is_grouped = g_regex_match_simple("^[-+$]?\\d{1,3}([,.' \\xa0]\\d{3})+([.,]\\d+)?$|^[\\d.,]+ ?%$", text->text, 0, 0);
+	if (field->is_time && (is_needed || (numbers && strcmp(name, "date"))))
+		return fail_cell(r, field, NUMBER_TEXT, "which is neither seconds nor a date like 2024-05-31 14:00:00", error);
+	if (!field->is_time && (is_watts ? texts > 1 + numbers / 100 || !numbers || strpbrk(text->text, G_CSET_DIGITS) : is_needed || is_grouped || numbers > texts))
+		return fail_cell(r, field, NUMBER_TEXT, "which is not a plain number (no thousands separators, and no unit that kwatt does not know)", error);
+	if (field->is_time || numbers || g_regex_match_simple("^[\\d.,]+ ?[^\\d.,]{1,4}$", text->text, 0, 0))
+		trace_note(r->trace, "%s:%zu: left out %s%s, as '%s' is %s", r->csv.path, text->line, is_watts ? "a reading of " : "", name, text->text,
+			   field->is_time ? "not a date like 2024-05-31 14:00:00, or could have its day or its month first" : "not a plain number");
+	for (size_t row = r->first_row; !is_watts && row < r->trace->nr_rows; row++)
+		field->column->values[row] = NAN;
 	return true;
 }
 
@@ -346,20 +441,64 @@ static bool check_fields(struct reader *r, GError **error)
 	return true;
 }
 
-/* A spreadsheet's last row may sum up the others. */
-static bool is_summary(const struct reader *r, struct text record)
+/* Adds a column of dates to one of times of day, or else counts the days by the midnights that those pass. */
+static void join_dates(struct reader *r)
 {
-	static const char *const words[] = { "total", "totals", "grand total", "average", nullptr };
-	g_autofree char *cell = csv_cell_string(csv_cut_cell(&record, r->separator));
-	g_autofree char *word = trace_label_name(cell);
+	double *days = nullptr, *clock = nullptr, added_s = 0;
 
-	return g_strv_contains(words, word);
+	for (const struct field *field = r->fields; field < r->fields + r->nr_fields; field++) {
+		double *values = field->has_dates ? field->column->values : nullptr;
+
+		days = values && !strcmp(field->column->name, "date") && values[r->first_row] > DATED_S ? values : days;
+		clock = clock ?: values && values[r->first_row] < 86400 ? values : nullptr;
+	}
+	for (size_t row = r->first_row; clock && row < r->trace->nr_rows; row++) {
+		added_s += !days && row > r->first_row && clock[row] + added_s < clock[row - 1] - 80000 ? 86400 : 0;
+		clock[row] += days ? days[row] : added_s;
+		if (days)
+			days[row] = clock[row];
+	}
+}
+
+/* Infinite values, and readings that no machine can give. If those are the most, the column is not what it seems. */
+static bool drop_impossible(struct reader *r, struct column *column, bool is_watts, GError **error)
+{
+	size_t count = 0, first = 0;
+	double value = 0;
+
+	for (size_t row = r->trace->nr_rows; row-- > r->first_row;) {
+		if (is_watts ? column->values[row] < 0 || column->values[row] > KWATT_MAX_UW / 2e6 : isinf(column->values[row])) {
+			value = column->values[first = row];
+			column->values[row] = NAN;
+			count++;
+		}
+	}
+	if (is_watts && 2 * count > r->trace->nr_rows - r->first_row)
+		return trace_fail_at(r->trace, first, error, "watts is %g, and most rows are not from 0 to %g W: is it in another unit?", value, KWATT_MAX_UW / 2e6);
+	if (count)
+		trace_note(r->trace, "%s:%u: left out %zu impossible value%s of %s, such as %g", r->csv.path, r->trace->line[first], count, count > 1 ? "s" : "", column->name, value);
+	return true;
+}
+
+static bool finish_file(struct reader *r, GError **error)
+{
+	if (r->trace->nr_rows == r->first_row)
+		return fail(error, "%s: no rows of data", r->csv.path);
+	if (r->nr_strays)
+		trace_note(r->trace, "%s:%zu: skipped %zu line%s that %s no whole row", r->csv.path, r->stray.line, r->nr_strays,
+			   r->nr_strays > 1 ? "s" : "", r->nr_strays > 1 ? "are" : "is");
+	for (size_t i = 0; i < r->nr_fields; i++) {
+		if (r->fields[i].column && r->fields[i].count[NUMBER_INFINITE] && !drop_impossible(r, r->fields[i].column, false, error))
+			return false;
+	}
+	if (!check_fields(r, error))
+		return false;
+	join_dates(r);
+	return adopt_columns(r->trace, r->names, error) && (!trace_column(r->trace, "watts") || drop_impossible(r, trace_column(r->trace, "watts"), true, error));
 }
 
 static bool read_file(struct reader *r, GError **error)
 {
-	size_t first_row = r->trace->nr_rows;
-
 	if (csv_has_more_lines(&r->csv, TRACE_MAX_ROWS + 1))
 		return fail(error, "%s: more than %d rows", r->csv.path, TRACE_MAX_ROWS);
 	while (!csv_at_end(&r->csv)) {
@@ -373,19 +512,12 @@ static bool read_file(struct reader *r, GError **error)
 		if (!count)
 			continue;
 		records = (struct csv_record *)r->csv.records->data;
-		if (!r->header) {
-			skipped = find_header(records, count) + 1;
-			if (!read_header(r, &records[skipped - 1], error))
-				return false;
-		}
-		if (csv_at_end(&r->csv) && count > skipped && is_summary(r, records[count - 1].text))
-			count--;
+		if (!r->header && !start_table(r, records, count, &skipped, error))
+			return false;
 		if (!read_records(r, records + skipped, count - skipped, error))
 			return false;
 	}
-	if (r->trace->nr_rows == first_row)
-		return fail(error, "%s: no rows of data", r->csv.path);
-	return check_fields(r, error) && adopt_columns(r->trace, r->names, error);
+	return finish_file(r, error);
 }
 
 static void drop_empty_columns(struct trace *trace)
@@ -404,15 +536,17 @@ static void drop_empty_columns(struct trace *trace)
 bool trace_append_file(struct trace *trace, const char *path, GError **error)
 {
 	struct trace_file file = { g_strdup(path), trace->nr_rows };
-	struct reader r = { .trace = trace, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr) };
+	struct reader r = { .trace = trace, .first_row = trace->nr_rows, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr) };
 
 	g_array_append_val(trace->files, file);
-	bool ok = csv_open(&r.csv, path, error) && read_file(&r, error);
+	bool ok = csv_open(&r.csv, path, trace->reading.text, error) && read_file(&r, error);
 	if (ok)
 		drop_empty_columns(trace);
 
 	for (size_t i = 0; i < r.nr_fields * NUMBER_KINDS; i++)
 		g_free(r.fields[i / NUMBER_KINDS].first[i % NUMBER_KINDS].text);
+	for (size_t i = 0; i < r.nr_fields; i++)
+		g_free(r.fields[i].meaning);
 	for (int i = 0; i < NR_TEXTS; i++) {
 		if (r.previous[i])
 			g_string_free(r.previous[i], true);

@@ -8,6 +8,7 @@
 #include "trace/trace.h"
 
 constexpr int SPACING_SAMPLES = 1000;
+constexpr guint MOST_LISTED = 40;
 constexpr int LEAST_KHZ = 10000;
 
 const char *const label_names[NR_LABELS] = {
@@ -59,6 +60,7 @@ void trace_free(struct trace *trace)
 	g_ptr_array_unref(trace->notes);
 	g_free(trace->window_start);
 	g_free(trace->continues);
+	g_free(trace->headers);
 	g_free(trace->line);
 	g_free(trace);
 }
@@ -149,11 +151,31 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 	return fail(error, "%s:%u: %s", trace_file_of(trace, row)->path, trace->line[row], cause);
 }
 
+void trace_note(const struct trace *trace, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(trace->notes, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
+/* For a message: the first few of some names, or of some columns' names. */
+char *trace_list_names(const GPtrArray *names, bool of_columns)
+{
+	GString *text = g_string_new(nullptr);
+
+	for (guint i = 0; i < MIN(names->len, MOST_LISTED); i++)
+		g_string_append_printf(text, "%s%s", text->len ? ", " : "", of_columns ? ((struct column *)names->pdata[i])->name : (char *)names->pdata[i]);
+	g_string_append_printf(text, names->len > MOST_LISTED ? " and %u more" : text->len ? "" : "none", names->len - MOST_LISTED);
+	return g_string_free(text, false);
+}
+
 bool trace_require_watts(const struct trace *trace, GError **error)
 {
 	return trace->watts ||
-	       fail(error, "%s: no column 'watts' with the measured power: name it with --target HEADER",
-		    trace_file_of(trace, 0)->path);
+	       fail(error, "%s: no column 'watts' with the measured power: name it with --target HEADER; there are: %s",
+		    trace_file_of(trace, 0)->path, trace->headers);
 }
 
 static bool check_range(const struct trace *trace, const struct column *column, double low,
@@ -322,13 +344,13 @@ bool trace_index(struct trace *trace, GError **error)
 
 /*
  * Reads the files one after another, matching their columns by name. "-" is
- * standard input. @renames is NULL, or a list of NAME=HEADER.
+ * standard input. @reading may be NULL.
  */
-struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renames, GError **error)
+struct trace *trace_read(char *const *paths, size_t nr_paths, const struct read_options *reading, GError **error)
 {
 	g_autoptr(Trace) trace = trace_new();
 
-	trace->renames = renames;
+	trace->reading = reading ? *reading : (struct read_options){};
 	for (size_t i = 0; i < nr_paths; i++) {
 		if (!trace_append_file(trace, paths[i], error))
 			return nullptr;

@@ -6,6 +6,8 @@
 
 constexpr int TRACE_MAX_COLUMNS = 4096;
 constexpr int TRACE_MAX_ROWS = 100000000;
+/* Later times are dates: nobody measured power in the 1970s with these tools. */
+constexpr double DATED_S = 3e8;
 #define TRACE_BUSY_COLUMN	"busy_share"
 #define TRACE_SLOTS_COLUMN	"pmu_slots"
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
@@ -47,6 +49,15 @@ struct trace_file {
 	size_t first_row;
 };
 
+/* What the user has said of a file. Any of it may be zero. */
+struct read_options {
+	char *const *renames;	/* NAME=HEADER, ending in NULL */
+	const char *fields;	/* the header, in place of the file's own if it has as many cells */
+	bool keeps_header;	/* unless that names no time */
+	bool is_log;		/* its rows may be in any order, and a rename may be meant for another */
+	const char *text;	/* if the file has been read already */
+};
+
 /* One or more CSV files, in columns. docs/traces.md has the format. */
 typedef struct trace {
 	size_t nr_rows;
@@ -59,7 +70,9 @@ typedef struct trace {
 	GPtrArray *columns;	/* all the numeric ones */
 	GHashTable *hidden;	/* the names of those that only stand for another */
 	struct labels labels[NR_LABELS];
-	char *const *renames;	/* while it is being read */
+	struct read_options reading;	/* while it is being read */
+	guint nr_renamed;
+	char *headers;		/* the last file's, for a message */
 	GPtrArray *notes;	/* what reading it has assumed */
 
 	/* These point into @columns. A reserved column that is absent is NULL. */
@@ -73,7 +86,7 @@ typedef struct trace {
 extern const char *const label_names[NR_LABELS];
 
 [[nodiscard]]
-struct trace *trace_read(char *const *paths, size_t nr_paths, char *const *renames, GError **error);
+struct trace *trace_read(char *const *paths, size_t nr_paths, const struct read_options *reading, GError **error);
 void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
@@ -87,6 +100,8 @@ bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const 
 	G_GNUC_PRINTF(4, 5);
 [[nodiscard]]
 bool trace_require_watts(const struct trace *trace, GError **error);
+void trace_note(const struct trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
+char *trace_list_names(const GPtrArray *names, bool of_columns);
 bool trace_is_level(const char *name);
 bool trace_stays_when_idle(const char *name);
 int compare_doubles(const void *a, const void *b);
