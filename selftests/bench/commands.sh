@@ -10,9 +10,12 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# Seconds and megabytes, as the best of three.
+# Seconds and megabytes, as the best of as many runs, up to three, as start within two seconds.
 measure() {
-	for _ in 1 2 3; do
+	local until_s=$((SECONDS + 2))
+
+	for try in 1 2 3; do
+		[ $try = 1 ] || [ $SECONDS -lt $until_s ] || break
 		start=$EPOCHREALTIME
 		/usr/bin/time -o memory -f %M kwatt "$@" >/dev/null 2>&1 || true
 		echo "$(calc "$EPOCHREALTIME - $start") $(tail -n 1 memory)"
@@ -29,12 +32,24 @@ make_inputs() {
 	mv meter "$1.meter"
 }
 
-echo "Commands on files: seconds and peak MB at 10,000, 100,000 and 1,000,000 rows"
-for rows in 10000 100000 1000000; do make_inputs $rows; done
+# make_wide NAME ROWS COLUMNS: eight of the columns matter.
+make_wide() {
+	generate "$2" "time_s,machine,workload,freq_khz,watts,instructions,cycles,llc_misses,cpu_util_pct,$(seq -s, -f e%g 5 "$3")" '
+		ghz = 1 + i % 3; u = rand(); watts = 20; line = ""
+		for (j = 1; j <= '"$3"'; j++) { x = u * (j == 4 ? 1 : rand()); line = line "," int(x * (j == 4 ? 100 : 1e6)); watts += j <= 8 ? 5 * ghz * sqrt(x) : 0 }
+		print i, "m", "w" int(i / 200) % 6, ghz * 1e6, watts + rand() line' >"$1.csv"
+	awk -F, -v OFS=, 'NR == 1 { $5 = "x" } NR > 1 { $1 += 1717164000 } 1' "$1.csv" >"$1.perf"
+	awk -F, 'NR > 1 { print $1 + 1717164003 "," $5 }' "$1.csv" >"$1.meter"
+}
+
+echo "Commands on files: seconds and peak MB at 10,000 and 1,000,000 rows of 4 columns, 10,000 of 500, and 2,500 of 4,000"
+for rows in 10000 1000000; do make_inputs $rows; done
+make_wide wide 10000 500
+make_wide widest 2500 4000
 kwatt train 10000.csv -o model.json >/dev/null
 while read -r line; do
 	printf '  %-46s' "$line"
-	for rows in 10000 100000 1000000; do
+	for rows in 10000 1000000 wide widest; do
 		# shellcheck disable=SC2086
 		measure ${line//ROWS/$rows}
 	done
@@ -48,12 +63,18 @@ done <<-EOM
 	select ROWS.csv
 	cluster --model model.json ROWS.csv
 	import ROWS.perf ROWS.meter
+	learn --replay ROWS.csv
 EOM
+printf '  %-46s%s\n' "compare wide.csv, with every method" "$(measure compare wide.csv)"
 
 echo "Start-up, and commands that need no module: seconds and peak MB"
-for command in status doctor counters; do
-	printf '  %-46s%s\n' $command "$(measure $command)"
+for command in status doctor counters guess 'show model.json' 'run true'; do
+	# shellcheck disable=SC2086
+	printf '  %-46s%s\n' "$command" "$(measure $command)"
 done
+
+echo "The learner"
+"$top/build/bench/week"
 
 echo "Refusals past each limit, in 1 GiB: seconds and peak MB"
 for limit in $LIMITS; do

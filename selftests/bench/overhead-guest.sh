@@ -94,6 +94,23 @@ kwatt unload
 beside lean bench-load lean
 beside perf perf stat -a -I 4 -e page-faults,context-switches
 
+# The frame never comes, so this is the module's cost alone.
+load clustered.json
+echo 1 >$FINE/attribution
+for tasks in 50 5000; do
+	bench-load tasks $tasks &
+	sleepers=$!
+	sleep 5
+	off=$(time_settled_loop)
+	off_switch=$(bench-load switch)
+	kwatt top --by process -b -d 3600 &
+	echo "processes$tasks $(calc "$(time_loop) - $off")"
+	echo "processes${tasks}_switch $(($(bench-load switch) - off_switch))"
+	kill $! $sleepers
+done
+echo 0 >$FINE/attribution
+kwatt unload
+
 bench-load tasks 500 &
 sleep 5
 bare_ns=$(loop $LOOP_MILLIONS)

@@ -32,7 +32,7 @@ make_trace instructions,cycles,llc_references,llc_misses >hardware.csv
 make_trace page_faults,context_switches,cpu_migrations,minor_faults >software.csv
 kwatt train hardware.csv --method cwspm --clusters 8 -o models/clustered.json >/dev/null
 kwatt train hardware.csv --no-validate -o models/layered.json >/dev/null
-equal "the largest shape" "$(jq '[.components[0].layers[] | [.. | arrays] | length] | add' models/layered.json)" $((256 * 63))
+holds "its layers" "$(jq '.components[0].layers | length' models/layered.json) == 100"
 kwatt train software.csv --method cwspm --clusters 8 -o models/software.json >/dev/null
 kwatt train software.csv --no-validate -o models/layered-software.json >/dev/null
 make_trace instructions,cycles,llc_references,llc_misses 16 >many.csv
@@ -93,6 +93,11 @@ show cgroups1000 "  with 1,000"
 show cgroups10_switch "to a switch between cgroups, with 10"
 show cgroups1000_switch "  with 1,000"
 show afterwards "to a tick, once it is off again"
+echo "Instructions that top --by process adds to those"
+show processes50 "to a tick, with 50 tasks"
+show processes5000 "  with 5,000"
+show processes50_switch "to a switch between processes in one cgroup, with 50 tasks"
+show processes5000_switch "  with 5,000"
 show capped "Instructions that a cap adds to a tick, while the load fits"
 echo "Interrupts in an idle minute"
 show idle_without "with no model"

@@ -52,20 +52,21 @@ for rows in ${ROWS:-10000 1000000}; do
 	compare "k-means / scikit-learn" kmeans --method cwspm --clusters 8
 done
 
-# against_xgboost LABEL TRACE SOLVER...: the whole command, validation included, against the peer's fit alone.
+# against_xgboost LABEL TRACE SOLVER...: the whole command, with validation and without, against the peer's fit alone.
 against_xgboost() {
-	local features ours_s solver
+	local features ours_s bare_s solver
 
 	features=$(head -n 1 "$2" | tr , '\n' | grep -vxE 'time_s|workload|watts' | paste -sd,)
 	read -r ours_s _ < <(time_command kwatt train "$2" -o model.json)
+	read -r bare_s _ < <(time_command kwatt train "$2" -o model.json --no-validate)
 	for solver in "${@:3}"; do
-		/usr/bin/python3 "$here/peer.py" "$2" "$solver" "$features" 1 | awk -v label="$1 / $solver" -v ours="$ours_s" '{
-			printf "  %-42s %8.2f %8.2f %5.1fx\n", label, ours, $2, $2 / ours }'
+		/usr/bin/python3 "$here/peer.py" "$2" "$solver" "$features" 1 | awk -v label="$1 / $solver" -v ours="$ours_s" -v bare="$bare_s" -v bytes="$(wc -c <model.json)" '{
+			printf "  %-42s %8.2f %8.2f %8.2f %5.1fx %8.0f\n", label, ours, bare, $2, $2 / bare, bytes / 1000 }'
 	done
 }
 
-printf '%-44s %8s %8s\n' "The default method (s)" kwatt XGBoost
+printf '%-44s %8s %8s %8s %6s %8s\n' "The default method (s)" kwatt "one fit" XGBoost "" "model KB"
 repeats=3
 # On the large input XGBoost's default takes minutes, and its histogram method is the faster peer.
 against_xgboost "$rows rows" trace.csv histogram
-(need_trace xeon-x5650.csv && against_xgboost xeon-x5650.csv "$trace" xgboost histogram) || [ $? = $SKIP ]
+(need_trace xeon-x5650.csv && against_xgboost xeon-x5650.csv "$trace" histogram) || [ $? = $SKIP ]

@@ -22,7 +22,7 @@ work() {
 		draw 8
 		[ "$kind" = idle ] || setsid fake-stress --quiet --taskset "$cpus" --temp-path /tmp "--$kind" 1 --cpu-load $load &
 		sleep $((3 + drawn))
-		[ "$kind" = idle ] || kill -- -$!
+		[ "$kind" = idle ] || kill -TERM -$!
 		left=$((left - 3 - drawn))
 	done
 }

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# A real Prometheus with the shipped rules, scraping three guests of two kinds over loopback.
+# A real Prometheus with the shipped rules, scraping three guests of two kinds over loopback. Each runs a container.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -10,12 +10,21 @@ trap 'touch "$work"/stop-{a,b,c}; kill $prometheus; wait; rm -rf "$work"' EXIT
 # Four ports in a row that nothing here uses.
 while port=$((20000 + RANDOM % 10000)) && grep -qE ":($(printf '%04X|' $port $((port + 1)) $((port + 2)))$(printf %04X $((port + 3)))) " /proc/net/tcp; do :; done
 
+ID=4f2c0123456789abcdef0123456789abcdef0123456789abcdef0123456789ab
+(cd "$work" && crun spec)
+jq '.process.args = ["/bin/busybox", "sha512sum", "/bin/busybox"] | .process.terminal = false | .root.path = "/tmp/rootfs" |
+	del(.linux.resources, .mounts[1:])' "$work/config.json" >"$work/container.json"
+
 # start_node NAME PORT WATTS VM-OPTION...
 start_node() {
-	linear_model "$3" cpu_util_pct 1e-6 | sed 's/"window_ms"/"held_out_error_pct": {"unseen": 2}, &/' >"$work/$1.json"
-	"$top/scripts/vm" --forward "$2" --share "$work" --with "$monitors/usr/bin/prometheus-node-exporter" "${@:4}" -- "
+	[ "$1" = c ] && quality='"band_pct": 20' || quality='"held_out_error_pct": {"unseen": 2}'
+	linear_model "$3" cpu_util_pct 1e-5 | sed "s/\"window_ms\"/$quality, &/" >"$work/$1.json"
+	"$top/scripts/vm" --forward "$2" --share "$work" --with "$monitors/usr/bin/prometheus-node-exporter" --with crun "${@:4}" -- "
 		modprobe virtio_net && ip addr add 10.0.2.15/24 dev eth0 && ip link set eth0 up
-		kwatt load $work/$1.json >/dev/null && kwatt metrics -o /tmp/kwatt.prom
+		kwatt load $work/$1.json >/dev/null && kwatt metrics >/dev/null
+		mkdir -p /tmp/rootfs/bin /run && cp /bin/busybox /tmp/rootfs/bin && cp $work/container.json /tmp/config.json
+		crun run --no-pivot --bundle /tmp $ID >/dev/null && sleep 1
+		kwatt metrics -o /tmp/kwatt.prom
 		prometheus-node-exporter --collector.disable-defaults --collector.hwmon --collector.textfile \
 			--collector.textfile.directory /tmp 2>/dev/null &
 		until [ -e $work/stop-$1 ]; do sleep 1; done" &
@@ -25,9 +34,10 @@ start_node a $((port + 1)) 60 --cpus 1
 start_node b $((port + 2)) 70 --cpus 1
 start_node c $((port + 3)) 7 --cpus 2 --kernel 6.12
 # The fourth target is the third again, standing in for a VM on the first.
+echo 'groups: [{name: grid, rules: [{record: kwatt_grid_grams_per_kwh, expr: "400", labels: {cluster: x}}]}]' >"$work/grid.yml"
 cat >"$work/prometheus.yml" <<EOM
 global: {scrape_interval: 4s, scrape_timeout: 4s, evaluation_interval: 1s}
-rule_files: ["$top/fleet/rules.yml"]
+rule_files: ["$top/fleet/rules.yml", grid.yml]
 scrape_configs:
   - job_name: kwatt
     static_configs:
@@ -58,7 +68,32 @@ the_total_is_the_sum_of_the_nodes() {
 	becomes "60 7 7 70" node:kwatt_power:watts
 	becomes 137 cluster:kwatt_power:watts
 	becomes "130 7" rack:kwatt_power:watts
-	becomes 274 'round(100 * cluster:kwatt_error:watts)'
+	becomes 400 'round(100 * cluster:kwatt_error:watts)'
+	becomes 55 'round(cluster:kwatt_co2e:grams_per_hour)'
+}
+
+a_container_appears_by_its_id() {
+	becomes "a b c vm" "sum by (node) (kwatt_ended_energy_joules_total{container_id=\"$ID\"}) > 0" .metric.node
+}
+
+a_failed_check_and_drift_raise_alerts() {
+	cat >test.yml <<-EOM
+	rule_files: ["$top/fleet/rules.yml"]
+	tests:
+	  - input_series:
+	      - {series: 'kwatt_verify_passed{job="kwatt", node="a"}', values: 0x70}
+	      - {series: 'kwatt_verify_passed{job="kwatt", node="b"}', values: 1x70}
+	      - {series: 'kwatt_live_error_ratio{job="kwatt", node="b"}', values: 0.2x70}
+	      - {series: 'kwatt_meter_seen_time_seconds{job="kwatt", node="b"}', values: 0+60x70}
+	    interval: 1m
+	    promql_expr_test:
+	      - expr: group by (alertname, node) (ALERTS{alertstate="firing"})
+	        eval_time: 65m
+	        exp_samples:
+	          - {labels: '{alertname="KwattVerifyFailed", node="a"}', value: 1}
+	          - {labels: '{alertname="KwattDrifting", node="b"}', value: 1}
+	EOM
+	"$monitors/usr/bin/promtool" test rules test.yml
 }
 
 each_query_of_the_dashboard_is_valid() {
@@ -79,6 +114,8 @@ a_node_that_stops_is_named_and_not_counted_as_zero() {
 }
 
 run_test the_total_is_the_sum_of_the_nodes
+run_test a_container_appears_by_its_id
+run_test a_failed_check_and_drift_raise_alerts
 run_test each_query_of_the_dashboard_is_valid
 run_test a_node_that_stops_is_named_and_not_counted_as_zero
 finish

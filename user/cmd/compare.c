@@ -62,9 +62,11 @@ static bool choose_methods(GPtrArray *chosen, GError **error)
 static bool try_features(struct comparison *c, const char *features, GError **error)
 {
 	g_autoptr(Dataset) dataset = fitting_dataset(c->trace, features, error);
+	g_autoptr(GHashTable) shortlists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_ptr_array_unref);
 
 	if (!dataset)
 		return false;
+	fitting.shortlists = shortlists;
 	c->held_out = split_unit(dataset, c->split);
 	for (guint i = 0; i < c->methods->len; i++) {
 		struct trial trial = { .features = features };

@@ -6,7 +6,7 @@
  */
 
 #include "fit/layered.h"
-#include "fit/regression.h"
+#include "fit/shortlist.h"
 #include "trace/history.h"
 
 /* This bounds the time to train. It is three windows for each region that the layers can have. */
@@ -28,19 +28,6 @@ guint32 *layered_thin(struct window_set *set)
 	if (kept)
 		*set = (struct window_set){ kept, MOST_WINDOWS };
 	return kept;
-}
-
-static void keep_most_useful(const struct dataset *dataset, struct window_set set, GPtrArray *features)
-{
-	struct dataset offered = { .trace = dataset->trace, .features = features };
-	g_autoptr(Samples) samples = window_samples(&offered, set);
-	g_autoptr(Moments) moments = moments_of(samples);
-	g_autoptr(Regression) r = regression_fit(moments, MOST_FEATURES);
-
-	for (guint f = features->len; f--;) {
-		if (!r->uses[f])
-			g_ptr_array_remove_index(features, f);
-	}
 }
 
 #define for_each_row_in(row, trace, set) \
@@ -92,8 +79,7 @@ void layered_features(const struct dataset *dataset, struct window_set set, GPtr
 	const struct trace *trace = dataset->trace;
 	double ranges[MOST_FEATURES][2];
 
-	if (features->len > MOST_FEATURES)
-		keep_most_useful(dataset, set, features);
+	shortlist_most_useful(dataset, set, MOST_FEATURES, features);
 	guint count = features->len;
 	for (guint f = 0; f < count; f++) {
 		if (!find_range(trace, set, ((struct column *)features->pdata[f])->values, ranges[f]))

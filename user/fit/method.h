@@ -13,6 +13,7 @@ struct fit_options {
 	bool draft;			/* only for an estimate of the error: fewer layers */
 	gboolean select;		/* choose the features by CHAOS's Algorithm 1 */
 	bool frugal;			/* leave out the software counters that add little */
+	GHashTable *shortlists;		/* if not NULL, it keeps the features chosen for each set of windows, for the next method */
 	gboolean previous_frequency;
 	gboolean linear_disk;
 };

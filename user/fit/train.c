@@ -11,6 +11,7 @@
 #include "fit/parts.h"
 #include "fit/pstates.h"
 #include "fit/select.h"
+#include "fit/shortlist.h"
 #include "fit/train.h"
 #include "trace/history.h"
 
@@ -372,13 +373,29 @@ static struct model *train_with_parts(const struct dataset *dataset, struct wind
 	return model;
 }
 
+static GPtrArray *offered_features(const struct dataset *dataset, struct window_set set, const struct fit_options *options)
+{
+	g_autoptr(GBytes) key = options->shortlists ? g_bytes_new(set.windows, set.count * sizeof(*set.windows)) : nullptr;
+	GPtrArray *features;
+
+#pragma omp critical(shortlists)
+	features = key ? g_hash_table_lookup(options->shortlists, key) : nullptr;
+	if (features)
+		return g_ptr_array_copy(features, nullptr, nullptr);
+	features = options->select ? select_features(dataset, set) : g_ptr_array_copy(dataset->features, nullptr, nullptr);
+	shortlist_if_wide(dataset, set, features);
+#pragma omp critical(shortlists)
+	if (key && !g_hash_table_contains(options->shortlists, key))
+		g_hash_table_insert(options->shortlists, g_bytes_ref(key), g_ptr_array_copy(features, nullptr, nullptr));
+	return features;
+}
+
 /* @set is part of @dataset's windows, and not empty. The model has no held-out error yet. */
 struct model *train(const struct dataset *dataset, struct window_set set,
 		    const struct fit_options *options)
 {
 	g_autofree guint32 *fewer = options->method->fit ? nullptr : layered_thin(&set);
-	g_autoptr(GPtrArray) features = options->select ? select_features(dataset, set) :
-							  g_ptr_array_copy(dataset->features, nullptr, nullptr);
+	g_autoptr(GPtrArray) features = offered_features(dataset, set, options);
 	g_autoptr(GPtrArray) derived = g_ptr_array_new_with_free_func(column_free);
 	const struct column *khz = trace_column(dataset->trace, "freq_khz");
 	struct dataset chosen = *dataset;
