@@ -58,8 +58,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < LEARNER_BATCH; i++)
 		windows[i] = i;
 	for (int second = 0; second < seconds;) {
-		g_autoptr(GString) text = g_string_new("time_s,window,component,share,freq_khz,watts,instructions,cycles,llc_misses,llc_references,"
-						       "page_faults,context_switches,cpu_migrations,cpu_util_pct\n");
+		g_autoptr(GString) text = g_string_new(
+			"time_s,window,component,share,freq_khz,watts,instructions,cycles,llc_misses,llc_references,page_faults,context_switches,cpu_migrations,cpu_util_pct\n");
 
 		for (size_t i = 0; i < LEARNER_BATCH; i++)
 			add_window(text, random, second++);

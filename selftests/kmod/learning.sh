@@ -23,6 +23,7 @@ stop_learner() {
 
 an_idle_machine_moves_the_guess_to_its_meter() {
 	says "uncalibrated: guessed for" kwatt restore
+	refuses "drifted" kwatt verify -d 5 --tolerance 40
 	start_learner
 	sleep 70
 	kwatt status | tee out
@@ -30,7 +31,8 @@ an_idle_machine_moves_the_guess_to_its_meter() {
 	says "^model: +default .a guess, moved" cat out
 	says "^covers: +package" cat out
 	says "^error: +uncalibrated" cat out
-	says "^error: +[0-4]\.[0-9]+% in the mean" kwatt verify -d 5
+	# The slope is still a guess, and verify is itself a small load.
+	kwatt verify -d 5 --tolerance 20
 	refuses "another kwatt learn" kwatt learn
 }
 

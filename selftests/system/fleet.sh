@@ -13,7 +13,7 @@ while port=$((20000 + RANDOM % 10000)) && grep -qE ":($(printf '%04X|' $port $((
 ID=4f2c0123456789abcdef0123456789abcdef0123456789abcdef0123456789ab
 (cd "$work" && crun spec)
 jq '.process.args = ["/bin/busybox", "sha512sum", "/bin/busybox"] | .process.terminal = false | .root.path = "/tmp/rootfs" |
-	del(.linux.resources, .mounts[1:])' "$work/config.json" >"$work/container.json"
+	del(.linux.resources, .mounts[2:])' "$work/config.json" >"$work/container.json"
 
 # start_node NAME PORT WATTS VM-OPTION...
 start_node() {
@@ -22,8 +22,8 @@ start_node() {
 	"$top/scripts/vm" --forward "$2" --share "$work" --with "$monitors/usr/bin/prometheus-node-exporter" --with crun "${@:4}" -- "
 		modprobe virtio_net && ip addr add 10.0.2.15/24 dev eth0 && ip link set eth0 up
 		kwatt load $work/$1.json >/dev/null && kwatt metrics >/dev/null
-		mkdir -p /tmp/rootfs/bin /run && cp /bin/busybox /tmp/rootfs/bin && cp $work/container.json /tmp/config.json
-		crun run --no-pivot --bundle /tmp $ID >/dev/null && sleep 1
+		mkdir -p /tmp/rootfs/bin /tmp/rootfs/dev /run && cp /bin/busybox /tmp/rootfs/bin && cp $work/container.json /tmp/config.json
+		crun run --no-pivot --bundle /tmp $ID >$work/container-$1.out && sleep 1
 		kwatt metrics -o /tmp/kwatt.prom
 		prometheus-node-exporter --collector.disable-defaults --collector.hwmon --collector.textfile \
 			--collector.textfile.directory /tmp 2>/dev/null &

@@ -81,7 +81,7 @@ static void print_reading(const struct status *s)
 }
 
 /* The text lasts until the next call. */
-static const char *ago(double time_s)
+static const char *time_since(double time_s)
 {
 	static char text[32];
 	double s = fmax(g_get_real_time() / 1e6 - time_s, 0);
@@ -109,7 +109,7 @@ static void print_model(const struct status *s)
 	else
 		puts("error:        uncalibrated");
 	if (!isnan(check.error_pct))
-		printf("verified:     %.2f%% beside a meter, %s%s\n", check.error_pct, ago(check.time_s), check.passed ? "" : "; it FAILED");
+		printf("verified:     %.2f%% beside a meter, %s%s\n", check.error_pct, time_since(check.time_s), check.passed ? "" : "; it FAILED");
 }
 
 static void print_learning(struct learning l)
@@ -117,7 +117,7 @@ static void print_learning(struct learning l)
 	if (l.state[0])
 		printf("learner:      %s\n", printable(l.state));
 	if (!isnan(l.error_pct))
-		printf("live error:   %.2f%% beside the meter, which was last seen %s\n", l.error_pct, ago(l.meter_seen_s));
+		printf("live error:   %.2f%% beside the meter, which was last seen %s\n", l.error_pct, time_since(l.meter_seen_s));
 }
 
 static void print_text(const struct status *s)

@@ -82,7 +82,8 @@ static double read_busy_s(void)
 	g_autofree char *text = sysfs_read("/proc", "stat");
 	double ticks[5] = {};
 
-	sscanf(text ?: "", "cpu %lf %lf %lf %*f %*f %lf %lf", &ticks[0], &ticks[1], &ticks[2], &ticks[3], &ticks[4]);
+	if (!text || sscanf(text, "cpu %lf %lf %lf %*f %*f %lf %lf", &ticks[0], &ticks[1], &ticks[2], &ticks[3], &ticks[4]) != 5)
+		return NAN;
 	return (ticks[0] + ticks[1] + ticks[2] + ticks[3] + ticks[4]) / sysconf(_SC_CLK_TCK);
 }
 

@@ -161,7 +161,8 @@ json_t *frame_json(const struct frame *f)
 				 "cap", cap_json(&f->status.cap), "cpus", cpus,
 				 "shared_watts", json_figure(growth ? growth->shared_joules / seconds : NAN),
 				 "other_watts", json_figure(growth ? growth->other_joules / seconds : NAN), "cgroups", lines_json(growth, BY_CGROUP));
+	static const char * const KEYS[] = { "cgroups", "processes", "commands", "users" };
 	if (f->grouping != BY_CGROUP)
-		json_object_set_new(json, (const char *[]){ "", "processes", "commands", "users" }[f->grouping], lines_json(growth, f->grouping));
+		json_object_set_new(json, KEYS[f->grouping], lines_json(growth, f->grouping));
 	return json;
 }

@@ -331,8 +331,8 @@ static bool parse_clock(const char *text, double *seconds, double *hour)
 	double days = 0, minute, second = 0;
 	int skipped = 0, used = 0;
 
-	sscanf(text, "%lf day%*[s, ]%n", &days, &skipped);
-	if (sscanf(text + skipped, "%lf:%lf%n:%lf%n", hour, &minute, &used, &second, &used) < 2 || text[skipped + used])
+	if (sscanf(text, "%lf day%*[s, ]%n", &days, &skipped) != 1 ||
+	    sscanf(text + skipped, "%lf:%lf%n:%lf%n", hour, &minute, &used, &second, &used) < 2 || text[skipped + used])
 		return false;
 	*seconds = (skipped ? 86400 * days : 0) + (3600 * *hour + 60 * minute + second) / (strchr(text, ':') == strrchr(text, ':') && strchr(text, '.') ? 60 : 1);
 	return true;
