@@ -32,12 +32,10 @@ static int __init kwatt_init(void)
 
 	BUILD_BUG_ON_MSG(BITS_PER_LONG != 64, "kwatt needs a 64-bit kernel");
 
-	kwatt_profile_init();
 	err = kwatt_meter_init(&kwatt_os_ops);
-	if (err) {
-		kwatt_profile_exit();
+	if (err)
 		return err;
-	}
+	kwatt_profile_init();
 	kwatt_qos_init();
 	kwatt_watch_init();
 	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);

@@ -161,7 +161,7 @@ int main(int argc, char **argv)
 		nameless[i].server.processor.generation = nullptr;
 
 	puts("// SPDX-" "License-Identifier: GPL-2.0-or-later\n"
-	     "/* Written by scripts/fit-guess.c, from results of SPECpower_ssj2008. docs/guessing.md has the credits. */\n\n"
+	     "/* Written by fit-guess, from results of SPECpower_ssj2008. docs/reference/guessing.md has the credits. */\n\n"
 	     "#include \"guess/server.h\"\n\nconst struct server_fit server_fits[2] = {");
 	print_fit(nameless, table->len, "An unknown CPU");
 	print_fit(results, table->len, "A known generation");

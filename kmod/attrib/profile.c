@@ -4,7 +4,8 @@
  * task the growth of the CPU's running count of energy. Its hooks exist only while it is enabled.
  *
  * The tracepoint core calls us with its mutex held, so no other tracepoint can be hooked from
- * there, and a work item does it. That also runs after this module's exit, hence @exited.
+ * there, and a work item does it. The tracepoint exists from before this module's init
+ * until after its exit, hence @alive.
  */
 
 #include <linux/sched/clock.h>
@@ -38,7 +39,7 @@ struct mark {
 
 static DEFINE_PER_CPU(struct mark, marks);
 static DEFINE_MUTEX(lock);
-static bool wanted, hooked, exit_hooked, exited;
+static bool wanted, hooked, exit_hooked, alive;
 
 /* What rounding leaves, and what an estimate has missed, goes to the next in line. */
 static void hand_out(struct mark *mark, u64 kfj, struct pt_regs *regs)
@@ -56,7 +57,8 @@ static void note_read(const struct kwatt_cpu *c, struct mark *mark, u64 busy_ns,
 	if (mark->start_ns != c->start_ns)
 		*mark = (struct mark){ .start_ns = c->start_ns, .kfj = kfj };
 	else if (busy_ns > mark->read_busy_ns && kfj >= mark->read_kfj)
-		mark->uw = div64_u64((kfj - mark->read_kfj) << 10, busy_ns - mark->read_busy_ns);
+		/* New slopes reprice all since the last tick, which is no work of these few microseconds. */
+		mark->uw = min(div64_u64((kfj - mark->read_kfj) << 10, busy_ns - mark->read_busy_ns), c->bins.domain->range_uw);
 	mark->read_kfj = kfj;
 	mark->read_busy_ns = busy_ns;
 }
@@ -142,36 +144,41 @@ static void follow_tracepoint(struct work_struct *work)
 
 static DECLARE_WORK(work, follow_tracepoint);
 
-static void want(bool on, bool exiting)
+static int want(bool on)
 {
+	int err = -EAGAIN;
+
 	mutex_lock(&lock);
-	if (!exited) {
+	if (alive) {
 		WRITE_ONCE(wanted, on);
 		queue_work(system_highpri_wq, &work);
+		err = 0;
 	}
-	exited |= exiting;
 	mutex_unlock(&lock);
+	return err;
 }
 
 int kwatt_profile_start(void)
 {
-	want(true, false);
-	return 0;
+	return want(true);
 }
 
 void kwatt_profile_stop(void)
 {
-	want(false, false);
+	want(false);
 }
 
 /* Whatever perf_event_paranoid allows, this is a fine reading. No mutex is in the way here, so perf waits for the hooks. */
 static int __maybe_unused may_open(struct trace_event_call *call, struct perf_event *event)
 {
+	/* An error for an inherited event would fail the fork. */
+	if (event->parent)
+		return 0;
 	if (!perfmon_capable())
 		return -EACCES;
 	if (kwatt_error_ppm() == -ENODATA)
 		return -ENODATA;
-	want(true, false);
+	want(true);
 	flush_work(&work);
 	return 0;
 }
@@ -182,11 +189,18 @@ void kwatt_profile_init(void)
 #ifdef CONFIG_EVENT_TRACING
 	event_kwatt_energy.perf_perm = may_open;
 #endif
+	mutex_lock(&lock);
+	alive = true;
+	mutex_unlock(&lock);
 }
 
 void kwatt_profile_exit(void)
 {
-	want(false, true);
+	mutex_lock(&lock);
+	alive = false;
+	WRITE_ONCE(wanted, false);
+	mutex_unlock(&lock);
+	queue_work(system_highpri_wq, &work);
 	flush_work(&work);
 	kwatt_function_hook_free(&exit_hook);
 }

@@ -81,7 +81,7 @@ static noinline struct task_struct *find_leader_of_dead(struct task_struct *task
 	rcu_read_lock();
 	leader = thread_group_leader(task) ? task : pid_task(task_tgid(task), PIDTYPE_PID);
 	rcu_read_unlock();
-	return leader ?: task;
+	return leader;
 }
 
 /* Interrupts are off, which keeps the leader in memory. */
@@ -89,9 +89,13 @@ static __always_inline struct kwatt_usage *find_process(struct kwatt_usage_table
 							struct task_struct *task)
 {
 	const struct task_struct *leader = likely(pid_alive(task)) ? task->group_leader : find_leader_of_dead(task);
-	u64 birth = leader->start_time + task->self_exec_id + 1;
-	struct kwatt_usage *usage = find_entry(table, cgroup, birth, task->tgid, KWATT_USAGE_PROCESSES);
+	struct kwatt_usage *usage;
+	u64 birth;
 
+	if (unlikely(!leader))
+		return NULL;
+	birth = leader->start_time + task->self_exec_id + 1;
+	usage = find_entry(table, cgroup, birth, task->tgid, KWATT_USAGE_PROCESSES);
 	if (usage && unlikely(!usage->process.birth)) {
 		usage->process = (struct kwatt_process){ birth, task->tgid, from_kuid_munged(&init_user_ns, task_uid(task)) };
 		memcpy(usage->process.name, leader->comm, TASK_COMM_LEN - 1);

@@ -24,6 +24,7 @@
 #include "core/cpu.h"
 #include "core/trace.h"
 
+#define SHORTEST_REQUESTED_NS	(100 * NSEC_PER_USEC)
 #define NO_USUAL_LOAD		S64_MAX
 #define NOISE_KHZ		1000
 #define WORTH_LEAVING_IDLE_NS	(32 * NSEC_PER_MSEC)
@@ -531,14 +532,18 @@ static bool has_work_to_sample(int cpu, void *unused)
 	return c && (READ_ONCE(c->awake_since_ns) != KWATT_ASLEEP || READ_ONCE(c->awake_ns));
 }
 
-/* The interrupt is no work of the CPU's own, so one that slept sleeps on. */
+/*
+ * The interrupt is no work of the CPU's own, so one that slept sleeps on. The latest sample
+ * stands for the CPU's present load, so it must not be so short as to be mostly this interrupt.
+ */
 static void sample_on_request(void *unused)
 {
 	struct kwatt_cpu *c = kwatt_cpu_local();
 	bool asleep = c && c->awake_since_ns == KWATT_ASLEEP;
 
-	if (c)
-		sample_now(c, local_clock());
+	if (!c || (!asleep && local_clock() - c->latest->ns < SHORTEST_REQUESTED_NS))
+		return;
+	sample_now(c, local_clock());
 	if (asleep)
 		enter_idle(c);
 }

@@ -13,6 +13,9 @@
 #include "core/lap.h"
 #include "core/meter.h"
 
+/* One set of mean rates cannot stand for more than a few windows. */
+#define LONGEST_LAP_NS	(10 * NSEC_PER_SEC)
+
 struct kwatt_stopwatch {
 	u32 changes;		/* the meter's; every change starts the CPUs' totals again */
 	u32 half;
@@ -75,13 +78,13 @@ static void take_lap(struct kwatt_stopwatch *watch, const struct kwatt_config *c
 	watch->half = !watch->half;
 }
 
-/* The first lap has no length. One in which the meter has changed gets the windows' energy. */
+/* The first lap has no length. One that is long, or in which the meter has changed, gets the windows' energy. */
 static int lap_locked(struct kwatt_stopwatch **watch, const struct kwatt_meter *meter, struct kwatt_lap *lap)
 {
 	struct kwatt_stopwatch *old = *watch, *now = old;
 	u64 open_ns, booked_uj = kwatt_energy.uj[0] + kwatt_window_peek_uj(meter->config, &open_ns);
 
-	if (!old || old->changes != meter->changes)
+	if (!old || old->changes != meter->changes || local_clock() - old->ns > LONGEST_LAP_NS)
 		now = kvzalloc(struct_size(now, samples, 2 * nr_cpu_ids * sample_words(meter->config)), GFP_KERNEL);
 	if (!now)
 		return -ENOMEM;

@@ -56,7 +56,8 @@ it_gives_way_to_a_recording_and_comes_back() {
 it_goes_on_under_a_cap() {
 	before=$(kwatt status --json | sed -n 's/.*"windows": \([0-9]*\).*/\1/p')
 	kwatt cap 8 >/dev/null
-	work 45
+	# Under emulation a fit can take longer than a batch.
+	work 120
 	says "throttled: +[1-9][0-9.]* s" kwatt cap
 	kwatt cap off >/dev/null
 	holds "its windows" "$(kwatt status --json | sed -n 's/.*"windows": \([0-9]*\).*/\1/p') >= $before + 20"

@@ -98,6 +98,7 @@ perf_counts_a_commands_microjoules() {
 		near "microjoules in $ms ms" "$(awk -F, '/kwatt/ { print $1 }' counts)" "2520 * $(awk -F, '/task-clock/ { print $1 }' counts)" $((ms < 1000 ? 3 : 1))
 	done
 	kill $!
+	says "forked" perf stat -e kwatt:kwatt_energy -o counts -- as-user none sh -c 'echo forked | cat'
 }
 
 perf_report_shows_functions_by_energy() {

@@ -205,7 +205,7 @@ static double held_out_loss(const struct booster *b)
 {
 	float sum = 0;
 
-#pragma omp simd reduction(+:sum)
+	_Pragma("omp simd reduction(+ : sum)")
 	for (size_t i = 0; i < b->nr_real; i++)
 		sum += b->held_out[i] * b->weight[i] * loss(b, i);
 	return sum;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Written by scripts/fit-guess.c, from results of SPECpower_ssj2008. docs/guessing.md has the credits. */
+/* Written by fit-guess, from results of SPECpower_ssj2008. docs/reference/guessing.md has the credits. */
 
 #include "guess/server.h"
 
