@@ -151,6 +151,16 @@ a_last_row_that_is_cut_short_is_left_out() {
 	done
 }
 
+a_row_of_units_is_honoured() {
+	printf '%s\n' 'Time;Power' '[ms];mW' '0;40000' '2000;42000' >log
+	says '^2.0*,42,' kwatt import log
+}
+
+a_bad_first_row_is_not_the_header() {
+	printf '%s\n' time,watts '2030-03-17 10:00:00,about 40' '2030-03-17 10:00:01,41' >log
+	refuses "log:2: watts is 'about 40'" kwatt import log
+}
+
 train_reads_what_import_does() {
 	trains 'on 6 windows' hash-header.tsv
 	trains '^features: +instructions$' text-digits.csv
@@ -173,5 +183,7 @@ run_test a_log_of_changes_holds_each_value
 run_test what_a_meter_covers_is_not_assumed
 run_test times_come_in_any_form_column_and_order
 run_test a_last_row_that_is_cut_short_is_left_out
+run_test a_row_of_units_is_honoured
+run_test a_bad_first_row_is_not_the_header
 run_test train_reads_what_import_does
 finish

@@ -30,9 +30,9 @@ holds_caps() {
 		EOM
 		work_pct=$(calc "int(1e6 * $work / $LOAD_MS / $best) / 10")
 		echo "$cap W: under it in $under ms, then $most W at most, $over J over; $work_pct% of the best work; $low to $high MHz; lifted in $lifted ms"
-		holds "the time to get under" "$under <= 30"
-		holds "the highest mean" "$most <= 1.02 * $cap"
-		holds "the work" "$work_pct >= ${least_work_pct-95}"
+		holds "the time to get under" "$under <= 15"
+		holds "the highest mean" "$most <= $cap && $most >= 0.9 * $cap"
+		holds "the work" "$work_pct >= 97 && $work_pct <= 104"
 		holds "the time to lift" "$lifted <= 100"
 		[ $# -gt 0 ] || holds "the range of ceilings" "$high - $low <= 400"
 	done
@@ -47,8 +47,6 @@ memory_bound_load_is_held() {
 }
 
 bursty_load_is_held() {
-	# The goal is 95%, and the model, which each run trains anew, moves this by a point or two.
-	least_work_pct=94
 	holds_caps $COMPUTE "8 10 12.5" 25 50
 }
 

@@ -17,9 +17,9 @@ every_cpu_is_counted() {
 	load_linear 1 cpu_util_pct "$(calc "$cpus / 100")"
 	for cpu in $(seq 0 $((cpus - 1))); do
 		read -r before_uj <"$FINE/cpu$cpu/energy_uj"
-		spin "$cpu" 200
+		spin "$cpu" 400
 		usleep 150000
-		holds "CPU $cpu's energy, at 1 W" "$(fine "cpu$cpu/energy_uj") - $before_uj > 100000"
+		near "CPU $cpu's energy, at 1 W" "$(fine "cpu$cpu/energy_uj") - $before_uj" 400000 $((cpus > 8 ? 40 : 10))
 	done
 }
 
@@ -30,7 +30,7 @@ os_counters_move() {
 
 a_command_gets_its_energy() {
 	kwatt run --json -o figures -- spin 1 2000
-	near "joules" "$(sed -n 's/.*"command": {"joules": \([0-9.]*\).*/\1/p' figures)" 2 15
+	near "joules" "$(sed -n 's/.*"command": {"joules": \([0-9.]*\).*/\1/p' figures)" 2 3
 }
 
 a_cap_forces_idle_time() {
@@ -42,7 +42,7 @@ a_cap_forces_idle_time() {
 	says "limit: .*forced idle" kwatt cap
 	wait
 	# One emulator thread takes longer to wake many CPUs than they are meant to idle.
-	[ "$cpus" -gt 8 ] || holds "CPU 1's energy, of 3 J with no cap" "$(fine cpu1/energy_uj) - $before_uj < 2200000"
+	[ "$cpus" -gt 8 ] || near "CPU 1's energy, of 3 J with no cap" "$(fine cpu1/energy_uj) - $before_uj" 1800000 10
 	rmmod kwatt
 }
 

@@ -117,6 +117,20 @@ double heading_scale_to(const char *spelling, const char *name)
 	return 1;
 }
 
+/* The header that says both, or NULL if @unit is none. It may be in brackets, empty or "-". */
+char *heading_with_unit(const char *name, const char *unit)
+{
+	g_autofree char *lower_name = g_utf8_strdown(name, -1), *lower_unit = g_utf8_normalize(unit, -1, G_NORMALIZE_NFKC);
+	g_autofree char *lower = g_utf8_strdown(lower_unit, -1), *words = words_of(lower), *name_words = words_of(lower_name);
+	g_autofree char *suffix = g_strconcat("_", words, nullptr);
+
+	if (words[0] && !is("[munkg]?(s|w|wh|j|hz|v|a|b)|pct|c|1_s|secs?|seconds|watts?", words))
+		return nullptr;
+	if (!words[0] || g_str_has_suffix(name_words, suffix) || strchr(unit, '/'))
+		return g_strdup(name);
+	return g_strdup_printf(strpbrk(unit, "([") ? "%s %s" : "%s (%s)", name, unit);
+}
+
 /* With no unit: CPUs run at 0.1 to 20 GHz, a time since 1970 is under 1e11 seconds, and a utilisation up to 1 is a fraction. */
 double heading_guess_scale(const char *name, double largest_value)
 {

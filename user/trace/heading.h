@@ -14,6 +14,7 @@ struct heading {
 /* All of these take a column's name, as from trace_column_name(). */
 struct heading heading_parse(const char *spelling);
 double heading_scale_to(const char *spelling, const char *name);
+char *heading_with_unit(const char *name, const char *unit);
 double heading_guess_scale(const char *name, double largest_value);
 bool heading_gives_away_watts(const char *spelling);
 

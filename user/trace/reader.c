@@ -38,6 +38,7 @@ struct reader {
 	size_t first_row;
 	char separator;
 	GString *header;
+	char *joined_header;
 	GHashTable *names;
 	struct field *fields;
 	size_t nr_fields;
@@ -97,12 +98,37 @@ static int find_header(struct reader *r, const struct csv_record *records, size_
 		*header = (struct text){ records[i].text.start + is_comment(records[i].text), records[i].text.end };
 		r->separator = separator_of(*header, records[next < count ? next : i].text);
 		struct shape names = shape_of(*header, r->separator), values = next < count ? shape_of(records[next].text, r->separator) : (struct shape){};
+		double seconds;
 
+		if (csv_parse_time(csv_cut_cell(&(struct text){ header->start, header->end }, r->separator), &seconds))
+			continue;
 		if ((by_figures ? !names.figures && values.figures : !names.numbers && values.numbers) && 2 * names.filled > values.extent && (names.cells > 1 || values.cells == 1) &&
 		    (names.extent == values.extent || !(is_comment(records[i].text) || r->separator == ' ')))
 			return i;
 	}
 	return -1;
+}
+
+/* A row of units under the names becomes the header, as "name (unit)", and the names alone a title. */
+static void join_units(struct reader *r, struct csv_record *records, size_t count)
+{
+	for (size_t i = 1; i < MIN(count, MAX_TITLE_ROWS) && !r->joined_header; i++) {
+		struct text names = records[i - 1].text, units = records[i].text;
+		char separator = csv_guess_separator(names);
+		struct shape shape = shape_of(names, separator);
+		bool are_units = !shape.figures && shape.filled == shape.cells && shape.cells > 1 && shape.cells == shape_of(units, separator).cells;
+		g_autoptr(GString) joined = g_string_new(nullptr);
+
+		while (are_units && csv_has_cell(names)) {
+			g_autofree char *name = csv_cell_string(csv_cut_cell(&names, separator)), *unit = csv_cell_string(csv_cut_cell(&units, separator));
+			g_autofree char *both = heading_with_unit(name, unit);
+
+			are_units = both;
+			g_string_append_printf(joined, "\"%s\"%c", both ?: "", separator);
+		}
+		r->joined_header = are_units ? g_strndup(joined->str, joined->len - 1) : nullptr;
+		records[i].text = are_units ? text_of(r->joined_header) : records[i].text;
+	}
 }
 
 static void assign_field(struct reader *r, struct field *field, const char *name)
@@ -152,13 +178,14 @@ static bool read_header(struct reader *r, struct text rest, size_t cells, bool g
 }
 
 /* Sets *@skipped to the records before the first row. With no header and no fields, a time and one number are a meter's. */
-static bool start_table(struct reader *r, const struct csv_record *records, size_t count, size_t *skipped, GError **error)
+static bool start_table(struct reader *r, struct csv_record *records, size_t count, size_t *skipped, GError **error)
 {
 	const struct read_options *reading = &r->trace->reading;
 	const char *fields = reading->fields;
 	struct text header;
-	int at = find_header(r, records, count, false, &header);
 
+	join_units(r, records, count);
+	int at = find_header(r, records, count, false, &header);
 	at = at < 0 ? find_header(r, records, count, true, &header) : at;
 	for (*skipped = at + 1; *skipped + 1 < count && is_comment(records[*skipped].text);)
 		++*skipped;
@@ -553,6 +580,7 @@ bool trace_append_file(struct trace *trace, const char *path, GError **error)
 	}
 	if (r.header)
 		g_string_free(r.header, true);
+	g_free(r.joined_header);
 	g_free(r.ragged.text);
 	g_free(r.fields);
 	g_hash_table_unref(r.names);
