@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Recording and alert rules. docs/fleet.md explains the labels that each target of the job "kwatt" needs.
+# Recording and alert rules. docs/guides/fleet.md explains the labels that each target of the job "kwatt" needs.
 groups:
   - name: kwatt
     rules:

@@ -3,7 +3,7 @@
  * usage: fit-guess SERVERS.csv >user/guess/coefficients.c
  *
  * Fits kwatt guess to measured servers, by ridge regression on the absolute error, and says on standard
- * error how it does on CPU models that were held out. docs/guessing.md says where the table comes from.
+ * error how it does on CPU models that were held out. docs/reference/guessing.md says where the table comes from.
  */
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What kwatt.ko exports to other modules. docs/api.md has the guide.
+ * What kwatt.ko exports to other modules. docs/reference/api.md has the guide.
  *
  * The readings take no lock, allocate nothing and send no IPI. They may be called
  * from any context but NMI, the tick and the scheduler's hooks included. Those that

@@ -4,7 +4,7 @@
  *
  * An image is struct kwatt_image followed by its tables, in the order of enum
  * kwatt_table and with no gaps. Numbers are in the machine's byte order, and
- * text is printable ASCII that ends in a NUL. docs/model.md has the formula.
+ * text is printable ASCII that ends in a NUL. docs/reference/model.md has the formula.
  */
 #ifndef _UAPI_KWATT_IMAGE_H
 #define _UAPI_KWATT_IMAGE_H
@@ -89,7 +89,7 @@ enum kwatt_source {
 	KWATT_NR_SOURCES
 };
 
-/* Rates each second, but for the percentages and three levels. docs/counters.md defines them. */
+/* Rates each second, but for the percentages and three levels. docs/reference/counters.md defines them. */
 enum kwatt_os_counter {
 	KWATT_OS_USER_PCT,
 	KWATT_OS_SYSTEM_PCT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later WITH Linux-syscall-note */
-/* The generic netlink family. docs/interfaces.md describes each command. */
+/* The generic netlink family. docs/reference/interfaces.md describes each command. */
 #ifndef _UAPI_KWATT_NETLINK_H
 #define _UAPI_KWATT_NETLINK_H
 

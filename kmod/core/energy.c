@@ -45,7 +45,8 @@ static void snapshot_channel(u32 channel, u64 min_uw, u64 max_uw)
 {
 	u64 mean_uw = mul_u64_u64_div_u64(since_snapshot.uj[channel], NSEC_PER_SEC,
 					  since_snapshot.ns);
-	u64 step = rounding_step_uw(max_uw);
+	/* A reading far under the bound keeps three digits. */
+	u64 step = rounding_step_uw(min(max_uw, 10 * mean_uw));
 
 	kwatt_energy.coarse.power_uw[channel] = clamp(rounddown(mean_uw + step / 2, step), min_uw, max_uw);
 	kwatt_energy.coarse.energy_uj[channel] = max(kwatt_energy.coarse.energy_uj[channel],

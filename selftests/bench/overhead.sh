@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What the module costs, in instructions, beside two user-space meters. docs/performance.md has the method.
+# What the module costs, in instructions, beside two user-space meters. docs/reference/performance.md has the method.
 set -eu -o pipefail
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"

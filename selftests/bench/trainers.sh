@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The trainers beside their peers, on all cores. docs/performance.md has the method.
+# The trainers beside their peers, on all cores. docs/reference/performance.md has the method.
 set -eu -o pipefail
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"

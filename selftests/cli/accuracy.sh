@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The default method's error on the public traces, split as docs/accuracy.md says.
+# The default method's error on the public traces, split as docs/reference/accuracy.md says.
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 

@@ -28,7 +28,7 @@ a_clone_installs_a_tool_that_works_without_it() {
 each_command_and_option_is_in_the_manual() {
 	for command in $commands; do
 		says "kwatt-$command \(1\)" cat "$to/share/man/man1/kwatt.1"
-		says "\`${command}[ \`]" cat "$top/docs/commands.md"
+		says "\`${command}[ \`]" cat "$top/docs/reference/commands.md"
 		tr -d '\134' <"$to/share/man/man1/kwatt-$command.1" >page
 		says "^kwatt-$command - " cat page
 		for option in $(options_of "$command"); do

@@ -160,7 +160,7 @@ static void check_pmu(struct checkup *c)
 {
 	bool watchdog = sysfs_says("/proc/sys/kernel", "nmi_watchdog", "1");
 	const char *remedy = watchdog ? "sudo sysctl kernel.nmi_watchdog=0" :
-					"stop what pins counters, such as perf or a guest";
+					"if it is not kwatt's model that holds the rest, stop what does, such as perf or a guest";
 	guint slots = event_count_slots(nullptr);
 	struct kwatt_event cycles;
 

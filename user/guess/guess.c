@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* From a machine's facts to its likely power. Only the servers' figures and bands are fitted; docs/guessing.md has the sources of the rest. */
+/* From a machine's facts to its likely power. Only the servers' figures and bands are fitted; docs/reference/guessing.md has the sources of the rest. */
 
 #include "guess/guess.h"
 #include "guess/server.h"

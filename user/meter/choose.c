@@ -87,7 +87,7 @@ static struct meter *find_given(const char *which, const char *field, GError **e
 	return strchr(which, '/') ? hwmon_meter(which, error) : find_called(which, error);
 }
 
-/* The meters to try in turn. @which is NULL for all that are found; docs/calibration.md lists the rest. */
+/* The meters to try in turn. @which is NULL for all that are found; docs/reference/calibration.md lists the rest. */
 GPtrArray *meter_candidates(const char *which, const char *field, const char *wanted_scope, GError **error)
 {
 	bool any = !field && (!which || !g_ascii_strcasecmp(which, "auto"));

@@ -74,7 +74,8 @@ static bool poll_power(struct meter *meter, double now_s, GError **error)
 		g_autofree char *volts = is_type(paths->pdata[i], "curr") ? sibling(paths->pdata[i], "in", "input") : nullptr;
 		double uw = sysfs_number(paths->pdata[i], nullptr) * (volts ? sysfs_number(volts, nullptr) : 1);
 
-		if (isnan(uw) && !meter->heard_s)
+		/* A bus error may pass, but a sensor that has gone has gone. */
+		if (isnan(uw) && (!meter->heard_s || !g_file_test(paths->pdata[i], G_FILE_TEST_EXISTS)))
 			return fail(error, "%s: the meter gives no reading", (char *)paths->pdata[i]);
 		sum_uw += uw;
 	}

@@ -7,7 +7,7 @@
 
 #include "fail.h"
 
-/* A model in floating point and natural units. docs/model.md explains each field. */
+/* A model in floating point and natural units. docs/reference/model.md explains each field. */
 
 constexpr int MODEL_SKETCH_HASHES = 64;
 

@@ -58,7 +58,7 @@ struct read_options {
 	const char *text;	/* if the file has been read already */
 };
 
-/* One or more CSV files, in columns. docs/traces.md has the format. */
+/* One or more CSV files, in columns. docs/reference/traces.md has the format. */
 typedef struct trace {
 	size_t nr_rows;
 	size_t nr_windows;
