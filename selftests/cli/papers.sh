@@ -110,7 +110,7 @@ select_finds_10_features_among_250() {
 
 the_general_set_has_a_price() {
 	for cluster in 1 2 3; do
-		generate 400 watts,cpu,disk,fan,noise "c = rand(); d = rand(); f = rand()
+		generate 400 watts,cpu,disk,net,noise "c = rand(); d = rand(); f = rand()
 			print 50 + $cluster * 20 * c + ($cluster > 1) * 9 * d + ($cluster == 3) * 15 * f + rand(), c, d, f, rand()" >$cluster.csv
 	done
 	kwatt select --general 1.csv 2.csv 3.csv --json >out.json

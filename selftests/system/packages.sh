@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The Debian packages in a clean guest with systemd: install, learn on the rig's laptop, reboot, purge. DKMS builds under emulation, which is slow.
+# The Debian packages in a clean guest with systemd: install, learn on the rig's laptop, reboot, purge.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=scripts/common.sh
@@ -16,7 +16,7 @@ write_job() {
 	files() { find /etc /usr /var/lib /lib/ -xdev | grep -i kwatt | grep -v '^/var/lib/dpkg/info'; }
 	case $(cat /proc/cmdline) in
 	*phase=install*)
-		dpkg -i /root/*.deb
+		dpkg -i /root/kwatt_*.deb
 		echo "RESULT built: $(dkms status)"
 		echo "RESULT at once: $(cat /sys/devices/platform/kwatt/hwmon/*/power1_label)"
 		;;
@@ -31,7 +31,7 @@ write_job() {
 		error_after 600
 		echo "RESULT ten after a drift: $error_pct"
 		echo "RESULT memory: $(grep VmHWM "/proc/$(systemctl show -P MainPID kwatt-learn)/status"), disk: $(du -sk /var/lib/kwatt)"
-		kwatt status
+		kwatt status | sed 's/^/RESULT status: /'
 		;;
 	*phase=save*)
 		echo "RESULT at the next boot: $(kwatt status | grep ^model), $(wc -l </var/lib/kwatt/learned.csv) rows"
@@ -55,7 +55,7 @@ write_hardware() {
 	spin 0 600000 &
 	for online in /sys/devices/system/cpu/cpu[1-9]/online; do echo 1 >\$online; done
 	kill \$!
-	insmod /root/rig.ko machine=laptop $(sed -n 's/^MIXES=//p' "$top/selftests/kmod/lib.sh")
+	insmod /root/rig/kwatt_rig.ko machine=laptop $(sed -n 's/^MIXES=//p' "$top/selftests/kmod/lib.sh")
 	EOM
 }
 
@@ -66,7 +66,9 @@ make_disk() {
 	mmdebstrap --quiet --variant=apt --include="systemd-sysv,udev,dkms,linux-image-amd64,linux-headers-amd64,$depends" bookworm root \
 		"$(debian_mirror)" >/dev/null
 	cp "$top"/build/deb/*.deb root/root
-	cp "$("$top/scripts/build-modules" 6.1 amd64)/selftests/rig/kwatt_rig.ko" root/root/rig.ko
+	cp -r "$top/selftests/rig" root/root
+	# Compiling under emulation would take half an hour. Neither step loads anything.
+	chroot root sh -c 'dpkg -i /root/kwatt-dkms_*.deb && make -s -C /lib/modules/*/build M=/root/rig modules' >build.log 2>&1 || fail "$(tail build.log)"
 	cp "$top/selftests/kmod/working.sh" root/root
 	cp "$top"/build/guest/{spin,fake-stress} root/usr/local/bin
 	write_hardware | install /dev/stdin root/root/hardware

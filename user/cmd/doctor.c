@@ -126,6 +126,8 @@ static const char *step_to_calibration(void)
 {
 	g_autoptr(GPtrArray) meters = meters_found(nullptr);
 
+	if (meters->len && saved_has_model())
+		return "sudo kwatt calibrate; or remove " SAVED_MODEL ", which kwatt learn does not replace";
 	if (saved_read_learning().meter[0])
 		return "nothing: kwatt learn is at work, and needs some minutes of varied load";
 	if (!meters->len)

@@ -43,6 +43,7 @@ struct service {
 	bool swapped;
 	double unsaved_s;
 	double weight_s;	/* of the live error */
+	guint judged;		/* tells the model that the live error is of */
 	struct learning shown;
 };
 
@@ -154,7 +155,6 @@ static bool put_in_service(struct service *s, GError **error)
 	loading_copy_events(model, s->writer.events);
 	if (!loading_upload(model, error))
 		return fail_in(error, "the new model is not loaded: ");
-	s->weight_s = 0;
 	g_autofree char *text = model_to_json(model);
 	if (!(saved_has_model() ? saved_write_model(model, &unsaved) : saved_write_private(SAVED_LEARNED, text, &unsaved)))
 		cmd_note("the new model runs, but is not saved: %s", unsaved->message);
@@ -205,7 +205,13 @@ static bool find_meter(struct service *s, const struct model *running, GError **
 static bool start_session(struct service *s, GError **error)
 {
 	g_autoptr(Model) running = loading_read_back(error);
+	guint judged = running ? g_str_hash(running->name) + g_str_hash(running->origin) : 0;
 
+	if (judged != s->judged) {
+		s->shown.error_pct = NAN;
+		s->weight_s = 0;
+	}
+	s->judged = judged;
 	if (!running)
 		return fail_in(error, "waiting for a model to start from: ");
 	s->only_watches = !s->replaces_saved && saved_has_model();

@@ -16,7 +16,7 @@ static const GOptionEntry options[] = {
 
 static char *describe(void)
 {
-	return g_strdup("It counts the running model's events, those given, and as many of Piga's eight\n"
+	return g_strdup("It counts the running model's events, those given, and as many of the default ones\n"
 			"as this machine has room for. It ends with COMMAND, --duration or Ctrl-C.\n"
 			"--meter none records without a meter.\n");
 }

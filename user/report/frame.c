@@ -89,7 +89,7 @@ static void add_accounts(GString *text, const struct frame *f, int rows)
 	g_string_append_printf(text, "    watts  share  %s\n", f->grouping == BY_PROCESS ? "process             pid  user" : grouping_names[f->grouping]);
 	add_line(text, f->growth, f->growth->shared_joules, "idle and shared");
 	if (other > least_joules)
-		add_line(text, f->growth, other, "other (too many to tell apart)");
+		add_line(text, f->growth, other, "other");
 	rows -= 2 + (other > least_joules);
 	while (active < list->len && lines[active].joules >= least_joules)
 		active++;
