@@ -63,12 +63,12 @@ make_disk() {
 	local depends
 
 	depends=$(dpkg-deb -f "$top"/build/deb/kwatt_*.deb Depends | tr , '\n' | awk '$1 != "kwatt-dkms" { print $1 }' | paste -sd,)
-	mmdebstrap --quiet --variant=apt --include="systemd-sysv,udev,dkms,linux-image-amd64,linux-headers-amd64,$depends" bookworm root \
-		"$(debian_mirror)" >/dev/null
-	cp "$top"/build/deb/*.deb root/root
-	cp -r "$top/selftests/rig" root/root
-	# Compiling under emulation would take half an hour. Neither step loads anything.
-	chroot root sh -c 'dpkg -i /root/kwatt-dkms_*.deb && make -s -C /lib/modules/*/build M=/root/rig modules' >build.log 2>&1 || fail "$(tail build.log)"
+	# The modules are compiled here, since under emulation that takes half an hour. Nothing loads them here.
+	# shellcheck disable=SC2016
+	mmdebstrap --variant=apt --include="systemd-sysv,udev,dkms,linux-image-amd64,linux-headers-amd64,$depends" \
+		--customize-hook="copy-in $(echo "$top"/build/deb/*.deb) $top/selftests/rig /root" \
+		--customize-hook='chroot "$1" sh -c "dpkg -i /root/kwatt-dkms_*.deb && make -s -C /lib/modules/*/build M=/root/rig modules"' \
+		bookworm root "$(debian_mirror)" >build.log 2>&1 || fail "$(tail build.log)"
 	cp "$top/selftests/kmod/working.sh" root/root
 	cp "$top"/build/guest/{spin,fake-stress} root/usr/local/bin
 	write_hardware | install /dev/stdin root/root/hardware

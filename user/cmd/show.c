@@ -26,7 +26,7 @@ static char *describe(void)
 static bool show_tables(const struct model *model, GError **error)
 {
 	json_t *details = model_details_json(model, error), *tables = json_array(), *result = model_summary_json(model), *table;
-	g_autofree char *summary = model_summary_text(model, "workloads");
+	g_autofree char *summary = model_summary_text(model, "workloads, runs or stretches of time");
 	const char *key;
 
 	json_object_foreach(details, key, table)

@@ -167,7 +167,10 @@ char *trace_list_names(const GPtrArray *names, bool of_columns)
 
 	for (guint i = 0; i < MIN(names->len, MOST_LISTED); i++)
 		g_string_append_printf(text, "%s%s", text->len ? ", " : "", of_columns ? ((struct column *)names->pdata[i])->name : (char *)names->pdata[i]);
-	g_string_append_printf(text, names->len > MOST_LISTED ? " and %u more" : text->len ? "" : "none", names->len - MOST_LISTED);
+	if (names->len > MOST_LISTED)
+		g_string_append_printf(text, " and %u more", names->len - MOST_LISTED);
+	if (!text->len)
+		g_string_append(text, "none");
 	return g_string_free(text, false);
 }
 
