@@ -30,7 +30,8 @@ holds_caps() {
 		EOM
 		work_pct=$(calc "int(1e6 * $work / $LOAD_MS / $best) / 10")
 		echo "$cap W: under it in $under ms, then $most W at most, $over J over; $work_pct% of the best work; $low to $high MHz; lifted in $lifted ms"
-		holds "the time to get under" "$under <= 15"
+		# A cap under the lowest P-state's power may let a first burst run to its end.
+		holds "the time to get under" "$under <= ($# ? $((${1-0} + 5)) : 15)"
 		holds "the highest mean" "$most <= $cap && $most >= 0.9 * $cap"
 		holds "the work" "$work_pct >= 97 && $work_pct <= 104"
 		holds "the time to lift" "$lifted <= 100"
