@@ -10,11 +10,12 @@ cp $MODEL "$1/model.json"
 kwatt unload >/dev/null
 ln -s /usr/bin/spin /tmp/load
 
-# per_kcycle FEATURE TYPE: in the busiest rows of training.
+# per_kcycle FEATURE TYPE: in the busiest rows of training. The little cores are the first CPUs but
+# the second domain, and the rig halves their rates.
 per_kcycle() {
 	tr -d ' \n' <$MODEL | awk -v name="$1" -v type="$2" '
-		function busiest(name,  rest, all) { rest = substr($0, index($0, "\"name\":\"" name "\"")); split(substr(rest, index(rest, "busiest") + 10), all, ","); return all[type + 1] }
-		{ printf "%.0f", 1000 * busiest(name) / busiest("cycles") }'
+		function busiest(name,  rest, all) { rest = substr($0, index($0, "\"name\":\"" name "\"")); split(substr(rest, index(rest, "busiest") + 10), all, ","); return all[2 - type] }
+		{ printf "%.0f", (type ? 1000 : 2000) * busiest(name) / busiest("cycles") }'
 }
 
 for mhz in 600 1000 1400 1800; do
