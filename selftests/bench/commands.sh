@@ -63,7 +63,6 @@ done <<-EOM
 	select ROWS.csv
 	cluster --model model.json ROWS.csv
 	import ROWS.perf ROWS.meter
-	learn --replay ROWS.csv
 EOM
 printf '  %-46s%s\n' "compare wide.csv, with every method" "$(measure compare wide.csv)"
 
@@ -74,6 +73,9 @@ for command in status doctor counters guess 'show model.json' 'run true'; do
 done
 
 echo "The learner"
+for rows in 10000 wide; do
+	printf '  %-46s%s\n' "learn --replay $rows.csv" "$(measure learn --replay $rows.csv)"
+done
 "$top/build/bench/week"
 
 echo "Refusals past each limit, in 1 GiB: seconds and peak MB"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * spin CPU MS [BUSY_US [LATE_US]]: keeps a CPU busy. With BUSY_US it is busy for only that
- * long in every second tick period, starting just after a tick or that much later.
+ * long in every second tick period or 8 ms, starting just after a tick or that much later.
  */
 
 #include "guest.h"
@@ -9,7 +9,7 @@
 int main(int argc, char **argv)
 {
 	long long end = now_ns() + argument(argc, argv, 2, 1000) * 1000000;
-	long long busy_ns = argument(argc, argv, 3, 0) * 1000, period = 2 * tick_ns();
+	long long busy_ns = argument(argc, argv, 3, 0) * 1000, period = MAX(2 * tick_ns(), 8000000);
 	long long late_ns = argument(argc, argv, 4, 0) * 1000;
 
 	pin_to(argument(argc, argv, 1, 0));
