@@ -9,7 +9,7 @@
 int main(int argc, char **argv)
 {
 	long long end = now_ns() + argument(argc, argv, 2, 1000) * 1000000;
-	long long busy_ns = argument(argc, argv, 3, 0) * 1000, period = MAX(2 * tick_ns(), 8000000);
+	long long busy_ns = argument(argc, argv, 3, 0) * 1000, period = tick_ns() < 4000000 ? 8000000 : 2 * tick_ns();
 	long long late_ns = argument(argc, argv, 4, 0) * 1000;
 
 	pin_to(argument(argc, argv, 1, 0));
