@@ -7,7 +7,8 @@
 
 #include <linux/tracepoint.h>
 
-#include "attrib/profile.h"
+int kwatt_profile_start(void);
+void kwatt_profile_stop(void);
 
 /* perf counts and samples it by @uj. A sample belongs to the code that @regs describe, and not to this module. */
 DECLARE_EVENT_CLASS(kwatt_energy_class,

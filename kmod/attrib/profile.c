@@ -14,6 +14,7 @@
 #include <asm/irq_regs.h>
 #include <kwatt/api.h>
 
+#include "attrib/profile.h"
 #include "core/cpu.h"
 #include "core/probe.h"
 

@@ -4,8 +4,6 @@
 
 #include <linux/types.h>
 
-int kwatt_profile_start(void);
-void kwatt_profile_stop(void);
 void kwatt_profile_init(void);
 void kwatt_profile_exit(void);
 u32 kwatt_profile_event_id(void);

@@ -8,7 +8,7 @@ pages=("$top"/README.md "$top"/CHANGELOG.md "$top"/docs/*/*.md)
 each_option_in_an_example_exists() {
 	awk '/^```/ { inside = /sh$/; next } inside' "${pages[@]}" >examples
 	bash -n examples
-	sed -nE "s/ +[#|].*//; s/ -- .*//; s/'[^']*'|\"[^\"]*\"//g; s/^(sudo |build\/)?kwatt //p" examples >commands
+	sed -nE "s/'[^']*'|\"[^\"]*\"//g; s/ +[#|].*//; s/ -- .*//; s/^(sudo |build\/)?kwatt //p" examples >commands
 	holds "the examples" "$(wc -l <commands) > 30"
 	while read -r command words; do
 		for word in $words; do
