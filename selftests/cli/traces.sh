@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016
 # Traces as people save them give the same model, or a message with the line and the cause.
 # shellcheck source=selftests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -52,8 +52,8 @@ neighbours_get_their_own_energy() {
 	[ "$1" = 0 ] && most_pct=0.4 || most_pct=1.3
 	sleep 1
 	echo "alpha $(joules /alpha) J and beta $(joules /beta) J, for $(xargs <ran) s"
-	near alpha "$(joules /alpha)" "$ALPHA_WATTS * $(sed -n 's/alpha //p' ran)" $most_pct
-	near beta "$(joules /beta)" "$BETA_WATTS * $(sed -n 's/beta //p' ran)" $most_pct
+	near alpha "$(joules /alpha)" "$ALPHA_WATTS * $(sed -n 's/alpha //p' ran)" "$most_pct"
+	near beta "$(joules /beta)" "$BETA_WATTS * $(sed -n 's/beta //p' ran)" "$most_pct"
 	read -r ending_uj <$FINE/energy_uj
 	lines_add_up
 	total_uj=$(calc "1e6 * ($(cut -d' ' -f2 total) - $(cat first))")

@@ -36,8 +36,8 @@ it_calibrates() {
 }
 
 another_workload_is_verified() {
-	kwatt verify --tolerance $most_pct -- sh -c 'for count in 1 $0 $(($0 / 2)) 2; do
-		for cpu in $(seq $(($0 - count)) $(($0 - 1))); do spin $cpu $1 & done; wait; done' "$(nproc)" $step_ms
+	kwatt verify --tolerance "$most_pct" -- sh -c 'for count in 1 $0 $(($0 / 2)) 2; do
+		for cpu in $(seq $(($0 - count)) $(($0 - 1))); do spin $cpu $1 & done; wait; done' "$(nproc)" "$step_ms"
 }
 
 # a_cap_holds CPUS SHARE: at that share of the way from idle to what those CPUs draw with no cap.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=dash disable=SC2016
+# shellcheck shell=dash disable=SC2016,SC2119
 # What a reading says of its own quality, and what happens beyond the trained range.
 # shellcheck source=selftests/kmod/capping.sh
 . "$(dirname "$0")/capping.sh"
