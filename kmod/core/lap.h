@@ -8,7 +8,7 @@
 struct kwatt_lap {
 	u64 length_ns;
 	u64 uj;
-	/* These are 0 if the model or the CPUs changed meanwhile. */
+	/* These are 0 if the lap was long, or the model or the CPUs changed meanwhile. */
 	u64 busy_ns;		/* of all CPUs */
 	u64 dynamic_uj;		/* the part above idle */
 	u64 slopes_uj;		/* the same by the slopes, as kwatt_energy counts it */

@@ -336,3 +336,13 @@ size_t window_main_row(const struct trace *trace, size_t window)
 		main = trace_share(trace, row) > trace_share(trace, main) ? row : main;
 	return main;
 }
+
+/* Up to @most of @set, evenly spaced. The caller frees the list. */
+struct window_set spread_windows(struct window_set set, size_t most)
+{
+	struct window_set some = { g_new(guint32, most), MIN(set.count, most) };
+
+	for (size_t i = 0; i < some.count; i++)
+		some.windows[i] = set.windows[i * set.count / some.count];
+	return some;
+}

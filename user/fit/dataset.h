@@ -23,6 +23,7 @@ void dataset_free(struct dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
 
 size_t window_main_row(const struct trace *trace, size_t window);
+struct window_set spread_windows(struct window_set set, size_t most);
 struct samples *window_samples(const struct dataset *dataset, struct window_set set);
 
 static inline double window_watts(const struct trace *trace, size_t window)

@@ -2,7 +2,7 @@
 /*
  * The default model. Curves carry it to workloads that it has
  * not seen, and layers of regions correct them where it has. This file chooses
- * the rows and inputs that both are fitted to. docs/reference/accuracy.md has the evidence.
+ * the rows and inputs that both are fitted to. docs/reference/methods.md has the reasons.
  */
 
 #include "fit/layered.h"

@@ -30,8 +30,6 @@ static bool is_percentage(const struct feature *feature)
 int load_feature(const struct dataset *dataset, struct window_set set)
 {
 	static const char *const names[] = { "cpu_util_pct", "cycles" };
-	g_autofree guint32 *spread = g_new(guint32, RANKED_WINDOWS);
-	struct window_set some = { spread, MIN(set.count, RANKED_WINDOWS) };
 	double best = 0;
 	guint found;
 
@@ -39,8 +37,7 @@ int load_feature(const struct dataset *dataset, struct window_set set)
 		if (g_ptr_array_find(dataset->features, trace_column(dataset->trace, names[i]), &found))
 			return found;
 	}
-	for (size_t i = 0; i < some.count; i++)
-		spread[i] = set.windows[i * set.count / some.count];
+	struct window_set some = spread_windows(set, RANKED_WINDOWS);
 	g_autoptr(Samples) samples = window_samples(dataset, some);
 	for (guint f = 0; f < dataset->features->len; f++) {
 		const struct column *column = dataset->features->pdata[f];
@@ -51,6 +48,7 @@ int load_feature(const struct dataset *dataset, struct window_set set)
 			found = f;
 		}
 	}
+	g_free(some.windows);
 	return best ? (int)found : -1;
 }
 

@@ -34,11 +34,9 @@ void shortlist_most_useful(const struct dataset *dataset, struct window_set set,
 /* With more features than a model can have, it keeps those that do better than the luckiest of so many useless ones would. */
 void shortlist_if_wide(const struct dataset *dataset, struct window_set set, GPtrArray *features)
 {
-	struct window_set some = { g_new(guint32, MOST_WINDOWS), MIN(set.count, MOST_WINDOWS) };
+	struct window_set some = spread_windows(set, MOST_WINDOWS);
 	double least_wald = 2 * log(features->len + 1);
 
-	for (size_t i = 0; i < some.count; i++)
-		some.windows[i] = set.windows[i * set.count / some.count];
 	for (bool last = features->len <= KWATT_MAX_FEATURES; !last;) {
 		guint count = features->len, nr_heats = (count + HEAT_FEATURES - 1) / HEAT_FEATURES;
 		g_autofree void **entrants = g_ptr_array_steal(features, nullptr);
