@@ -68,6 +68,15 @@ faulty_readings_are_left_out() {
 	done
 }
 
+# The quietest rows ran for an eighth of their windows, and were 8% busy in that time.
+a_machine_that_rested_between_bursts_has_seen_idling() {
+	generate 300 share,busy_share,watts,cpu_util_pct 'u = 1 + 29 * rand() * (i % 3 > 0); print 1, u < 3 ? 0.125 : 1, 3 + u / 5, u' |
+		awk -F, -v OFS=, 'NR > 1 && $2 == 1 && $4 < 8 { $4 = 8; $3 = 4.6 } 1' >trace.csv
+	generate 1 share,busy_share,watts,cpu_util_pct 'print 1, 0.125, 3, 0.01' >idle.csv
+	train trace.csv -o model.json --no-validate
+	equal "the time out of range" "$(flagged model.json idle.csv)" 0
+}
+
 one_glitch_in_a_real_trace_costs_nothing() {
 	need_trace xeon-e5-2640.csv
 	awk 'NR == 1 || int(NR / 20) % 2' "$trace" >clean.csv
@@ -110,6 +119,7 @@ run_test rare_pstates_follow_the_common_ones
 run_test a_pstate_that_was_never_visited_is_between_its_neighbours
 run_test power_keeps_rising_past_the_trained_load
 run_test less_load_than_was_recorded_is_in_range
+run_test a_machine_that_rested_between_bursts_has_seen_idling
 # shellcheck disable=SC2016
 {
 	run_test faulty_readings_are_left_out "far from all others" 'NR % 200 == 50 { $4 = 0.1 }'

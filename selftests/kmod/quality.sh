@@ -27,8 +27,7 @@ the_last_verify_is_kept_for_that_model() {
 # With no cpufreq, so that the cap has to find its way by idle time.
 a_cap_holds_beyond_the_trained_range() {
 	fresh none
-	# Starting the tool is a load of its own under emulation, so the model sees that too.
-	kwatt record --window 100 -o quarter.csv -- sh -c 'sleep 2; kwatt status >/dev/null; for us in 800 2000 4000 6000 0; do spin 1 1200 $us; done' 2>/dev/null
+	kwatt record --window 100 -o quarter.csv -- sh -c 'sleep 2; for us in 800 2000 4000 6000 0; do spin 1 1200 $us; done' 2>/dev/null
 	kwatt train quarter.csv -o model.json >/dev/null 2>&1
 	load model.json
 	sleep 4

@@ -89,11 +89,21 @@ void load_note_busiest(struct model *model, guint domain, const struct dataset *
 }
 
 /* Whatever recorded the trace kept the machine a little busy. Less than that is no surprise. */
-void load_extend_down(struct model *model, int load)
+void load_extend_down(struct model *model, const struct dataset *dataset, struct window_set set, int load)
 {
 	const double *range = item(model->features, feature, load)->range;
+	const struct column *loads = dataset->features->pdata[load];
+	double least = range[0];
 
-	if (range[0] > RESTING * range[1])
+	/* A row's rates are over the time in which the machine ran, so only a window's mean shows how much it rested. */
+	for (size_t i = 0; i < set.count; i++) {
+		double mean = 0;
+
+		for_each_row_of(row, dataset->trace, set.windows[i])
+			mean += trace_share(dataset->trace, row) * loads->values[row];
+		least = fmin(least, mean);
+	}
+	if (least > RESTING * range[1])
 		return;
 	for_each_item(feature, feature, model->features) {
 		if (!trace_stays_when_idle(feature->name))

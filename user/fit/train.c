@@ -353,7 +353,7 @@ static struct model *train_whole(const struct dataset *dataset, struct window_se
 	if (load >= 0 && !options->method->fit)
 		load_extend_up(t.model, load);
 	if (load >= 0)
-		load_extend_down(t.model, load);
+		load_extend_down(t.model, dataset, set, load);
 	g_free(t.row_watts);
 	g_free(t.window_watts);
 	return t.model;
