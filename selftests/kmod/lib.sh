@@ -144,18 +144,19 @@ interrupts_on() {
 	awk -v column=$(($1 + 2)) 'NR > 1 && $1 !~ /ERR|MIS/ { sum += $column } END { print sum }' /proc/interrupts
 }
 
-# agrees_with_predict MODEL COMMAND: the energy booked during a shell command, against
+# agrees_with_predict MODEL COMMAND [WINDOWS]: the energy booked during a shell command, against
 # kwatt predict on the windows recorded meanwhile. The first and last lie outside the two readings.
+# So do WINDOWS more at the start, in which the kernel's history forgets what predict has not seen.
 agrees_with_predict() {
 	local booked_uj predicted_uj
 
 	kwatt record --meter none -o run.csv -- sh -c ". $top/selftests/kmod/lib.sh
-		energy_at_boundary >start; $2; energy_at_boundary >end; usleep 30000" "$top/selftests/kmod/x" 2>/dev/null
+		for _ in $(seq -s ' ' 0 "${3-0}"); do energy_at_boundary >start; done; $2; energy_at_boundary >end; usleep 30000" "$top/selftests/kmod/x" 2>/dev/null
 	booked_uj=$(($(cat end) - $(cat start)))
 	with_estimates "$1" run.csv >both.csv
 	predicted_uj=$(over both.csv 'v("window") != window {
 		window = v("window"); sum += last
-		last = time ? (v("time_s") - time) * v("watts_estimate") : 0; time = v("time_s")
+		last = seen++ > '"${3-0}"' ? (v("time_s") - time) * v("watts_estimate") : 0; time = v("time_s")
 	} END { printf "%.0f\n", sum * 1e6 }')
 	near "energy" "$booked_uj" "$predicted_uj" 0.5
 }

@@ -23,7 +23,7 @@ train() {
 the_kernel_agrees_on() {
 	train --window 100 --method "$@"
 	load model.json
-	agrees_with_predict model.json 'spin 1 400 & spin 2 700 3000; wait'
+	agrees_with_predict model.json 'spin 1 400 & spin 2 700 3000; wait' 10
 	holds "the estimate's range" "$(over both.csv '{ print v("watts_estimate") }' | sort -n | sed -n '$p;1p' | paste -sd-) < -0.5"
 }
 
