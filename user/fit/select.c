@@ -131,6 +131,9 @@ static int find_sum(const struct selector *s, const struct regression *r, guint 
  */
 static void drop_codependent(struct selector *s)
 {
+	/* With no more windows than features, any feature follows from the others by accident. */
+	if (s->pooled->count <= s->result->count)
+		return;
 	g_autoptr(Regression) r = regression_new(s->pooled);
 	bool swapped = true;
 
