@@ -5,6 +5,7 @@
 
 #include "fit/fleet.h"
 #include "fit/samples.h"
+#include "fit/spread.h"
 
 struct fleet *fleet_new(const struct trace *trace)
 {
@@ -112,16 +113,6 @@ GArray *fleet_sum(const struct fleet *fleet, const double *estimates)
 		add_machine(moments, readings, 0.75 * steps[readings->len / 2]);
 	}
 	return moments;
-}
-
-/* The two-sided 95% point of Student's t: a table, then the start of its series. */
-static double student_95(guint freedom)
-{
-	static const double table[] = { 12.706, 4.303, 3.182, 2.776 };
-
-	if (freedom <= G_N_ELEMENTS(table))
-		return table[freedom - 1];
-	return 1.96 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3);
 }
 
 /*

@@ -2,8 +2,8 @@
 #ifndef KWATT_RUNS_H
 #define KWATT_RUNS_H
 
+#include "fit/spread.h"
 #include "gauge/runner.h"
-#include "gauge/spread.h"
 #include "json.h"
 
 /* All runs of one command. Start it at zero. */

@@ -18,6 +18,7 @@ struct change {
 
 void spread_add(struct spread *spread, double value);
 double spread_deviation(struct spread spread);
+double student_95(double degrees);
 struct change spread_compare(struct spread now, struct spread before);
 
 #endif /* KWATT_SPREAD_H */
