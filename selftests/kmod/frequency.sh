@@ -88,11 +88,14 @@ sleeping_cpus_follow_their_policy() {
 	fresh "$1" slots=0
 	pin_khz 1000000
 	load_two_states 1000
+	# A bin's frequency is that of its busy time. With next to none, the one sample that the change splits would set it.
+	spin 1 2200 &
 	energy_at_boundary >/dev/null
 	usleep 500000
 	pin_khz 1800000
 	energy_at_boundary >/dev/null
 	near "half a window in each state" "$(fine window_power_uw)" 14800000 4
+	wait
 }
 
 each_policy_has_its_own_state() {
