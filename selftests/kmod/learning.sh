@@ -46,9 +46,18 @@ varied_work_calibrates_it() {
 	says "^kwatt_live_error_ratio 0\.0" kwatt metrics --no-cgroups
 }
 
+# The kernel ends its recording at once, but a learner in the middle of a fit says so only afterwards.
+comes_to_say() {
+	for _ in $(seq 60); do
+		! kwatt status | grep -qE "^learner: +$1" || return 0
+		sleep 1
+	done
+	says "^learner: +$1" kwatt status
+}
+
 it_gives_way_to_a_recording_and_comes_back() {
 	kwatt record -d 3 -o trace.csv
-	says "^learner: +giving way" kwatt status
+	comes_to_say "giving way"
 	sleep 8
 	says "^learner: +learning" kwatt status
 }
