@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The rig's board is calibrated in a guest, and its model goes into a device tree.
+# It gets the default sweep, since a shortened one has twice the error, which is as much as the overlay is allowed.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -8,8 +9,8 @@ share=$(mktemp -d)
 trap 'rm -rf "$share"' EXIT
 
 it_passes_in_the_guest() {
-	"$top/scripts/vm" --bare --machine board --icount=4 --share "$share" -- \
-		"selftests/kmod/owned.sh board && selftests/kmod/board-law.sh $share" >log || fail "$(cat log)"
+	"$top/scripts/vm" --bare --machine board --icount=4 --timeout 1500 --share "$share" -- \
+		"selftests/kmod/owned.sh board full && selftests/kmod/board-law.sh $share" >log || fail "$(cat log)"
 	cat log
 	! grep -q '^not ok' log
 }
