@@ -172,8 +172,8 @@ a_stuck_meter_stops_the_run() {
 # A line through every window would be flat, since the load changes many times in each reading.
 a_reading_that_averages_is_one_window() {
 	fresh none sensors=server bmc_ms=3000,5000
-	# Whatever the meter's phase, one reading lies wholly in the least load and one in the most.
-	record -d 0 --window 100 -- sh -c 'for ms in 100 100 900 900 300 700; do for i in 1 2 3 4 5; do
+	# Means of 3 s, one in every 5 s, can overlap 26 s only six times. The load falls, so no two are alike.
+	record -d 26 --window 100 -- sh -c 'for ms in 900 750 550 400 250 100; do for i in 1 2 3 4 5; do
 		for cpu in 0 1 2 3; do spin $cpu $ms & done; sleep 1; wait; done; done'
 	holds "readings" "$(over run.csv '!seen[v("window")]++ { n++ } END { print n " >= 4 && " n " <= 6" }')"
 	kwatt train run.csv --method pooled --features cpu_util_pct --no-validate -o model.json >/dev/null
