@@ -34,7 +34,8 @@ rapl_is_unwrapped_and_each_zone_counts_once() {
 	zone intel-rapl-mmio:0 package-0
 	cd /sys/class/powercap
 	ln -sf ../intel-rapl:1/energy_uj intel-rapl:2/energy_uj
-	count-energy intel-rapl:0 200 intel-rapl:1 40 intel-rapl:1:0 30 intel-rapl:1:1 5 intel-rapl:3 20 intel-rapl-mmio:0 40 &
+	# The counters wrap at 50 J, which must take well over the 0.2 s between two polls.
+	count-energy intel-rapl:0 100 intel-rapl:1 40 intel-rapl:1:0 30 intel-rapl:1:1 5 intel-rapl:3 20 intel-rapl-mmio:0 40 &
 	cd "$OLDPWD"
 	# The counters are files, whose writer may wait for its turn. A zone too many or too few is 8% at least.
 	record -d 6
@@ -42,7 +43,7 @@ rapl_is_unwrapped_and_each_zone_counts_once() {
 	holds "the highest" "$(over run.csv 'v("watts") > most { most = v("watts") } END { print most }') < 90"
 	says ",package," cat run.csv
 	record -d 6 --meter psys
-	near "the platform" "$(mean_watts)" 200 4
+	near "the platform" "$(mean_watts)" 100 4
 }
 
 a_wrap_of_unknown_range_is_dropped_and_counted() {
