@@ -86,9 +86,13 @@ the_largest_model_arrives_whole() {
 	load largest.json
 	spin 1 600 &
 	usleep 400000
+	# Starting any program would make this script a second busy CPU, which is another region.
+	read -r uw <"$FINE/window_power_uw"
+	read -r pstate <"$FINE/cpu1/pstate"
+	read -r region <"$FINE/cpu1/region"
 	# P-state 13, region 5 for a quarter busy, and a thousandth of that quarter.
-	near "power" "$(fine window_power_uw)" 1305025000 0.1
-	equal "P-state and region" "$(fine cpu1/pstate) $(fine cpu1/region)" "13 5"
+	near "power" "$uw" 1305025000 0.1
+	equal "P-state and region" "$pstate $region" "13 5"
 	wait
 	equal "regions read back" "$(kwatt dump | grep -c intercept)" 4096
 }

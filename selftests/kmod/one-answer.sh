@@ -66,7 +66,8 @@ time_over_the_cap_is_by_the_energy_that_users_read() {
 	kwatt cap 50 >/dev/null
 	busy 0 1 2 3
 	sleep 2
-	holds "power under a cap of 50 W" "$(zone_watts 2000) <= 50"
+	# The ends of the span cut through stretches of forced idle time, and the clock has steps of 10 ms.
+	holds "power under a cap of 50 W" "$(zone_watts 5000) <= 50"
 	kwatt cap 24 --guard 0 >/dev/null
 	sleep 1
 	before_s=$(cap_field over_s)
