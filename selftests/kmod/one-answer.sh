@@ -93,11 +93,12 @@ joules_of_neighbours() {
 run_neighbours() {
 	start_tracing kwatt_window
 	echo 0 >"$TRACING/tracing_on"
-	neighbours 5000 0 >/dev/null &
+	neighbours 11000 0 >/dev/null &
 	usleep 1200000
 	before=$(joules_of_neighbours)
 	echo 1 >"$TRACING/tracing_on"
-	sleep 2
+	# At either end, one emulated CPU may be some ticks behind the other. That must be a small part of the span.
+	sleep 8
 	echo 0 >"$TRACING/tracing_on"
 	echo "$before $(joules_of_neighbours)" | awk '{ printf "%s %s ", $3 - $1, $4 - $2 }'
 	wait $!

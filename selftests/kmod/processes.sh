@@ -25,11 +25,12 @@ cpu_seconds() {
 }
 
 two_processes_in_one_cgroup_get_their_own() {
-	watch_by process 3
+	watch_by process 5
 	/tmp/alpha 1 9000 &
 	alpha=$!
 	/tmp/beta "$1" 9000 &
-	sleep 2
+	# Long enough that starting the two, which has other rates, is a small part.
+	sleep 4
 	kill -STOP $alpha $!
 	wait $viewer
 	echo "alpha $(joules '"alpha"') J in $(cpu_seconds $alpha) s, and beta $(joules '"beta"') J in $(cpu_seconds $!) s"
@@ -56,19 +57,19 @@ a_build_of_short_processes_adds_up() {
 }
 
 a_reused_pid_an_exec_and_threads_are_told_apart() {
-	watch_by process 3
+	watch_by process 4
 	for ms in 100 300; do
 		echo 19999 >/proc/sys/kernel/ns_last_pid
 		spin 1 $ms
 	done
 	echo 20999 >/proc/sys/kernel/ns_last_pid
-	sh -c 'i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; exec /tmp/cc 1 200'
+	sh -c 'i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; exec /tmp/cc 1 800'
 	mkdir $CGROUPS/threads
 	sh -c "echo \$\$ >$CGROUPS/threads/cgroup.procs; exec threads 400 500"
 	wait $viewer
 	equal "lines for one PID" "$(grep -o '"pid": 20000, "name": "spin"' frame | wc -l)" 2
 	near "both" "$(joules '"pid": 20000, "name": "spin"')" "0.405 * 2.52" 2
-	near "after the exec" "$(joules '"pid": 21000, "name": "cc"')" "0.202 * 2.52" 3
+	near "after the exec" "$(joules '"pid": 21000, "name": "cc"')" "0.802 * 2.52" 3
 	holds "before it" "$(joules '"pid": 21000, "name": "sh"') > 0.02"
 	equal "lines for 400 threads" "$(grep -oE '"name": "(threads|a thread)"' frame | xargs)" "name: threads"
 	near "the threads" "$(joules '"name": "threads"')" "2.52e-6 * $(sed -n 's/usage_usec //p' $CGROUPS/threads/cpu.stat)" 2
