@@ -89,18 +89,22 @@ joules_of_neighbours() {
 }
 
 # Prints the joules of alpha and beta, and the windows' mean watts and number, while the two run.
+# The joules are of the median of five spans. Now and then one window is divided a few percent
+# otherwise, also with no readers, while readers would move them all.
 # Setting up a trace waits for every CPU, which the two never give up, so it is done first.
 run_neighbours() {
 	start_tracing kwatt_window
 	echo 0 >"$TRACING/tracing_on"
 	neighbours 11000 0 >/dev/null &
 	usleep 1200000
-	before=$(joules_of_neighbours)
+	echo "$(joules_of_neighbours) 0" >joules
 	echo 1 >"$TRACING/tracing_on"
-	# At either end, one emulated CPU may be some ticks behind the other. That must be a small part of the span.
-	sleep 8
+	for span in 1 2 3 4 5; do
+		usleep 1400000
+		echo "$(joules_of_neighbours) $span" >>joules
+	done
 	echo 0 >"$TRACING/tracing_on"
-	echo "$before $(joules_of_neighbours)" | awk '{ printf "%s %s ", $3 - $1, $4 - $2 }'
+	awk '$3 { print ($1 - a) / ($2 - b), $1 - a, $2 - b } { a = $1; b = $2 }' joules | sort -n | tee -a spans | awk 'NR == 3 { printf "%s %s ", $2, $3 }'
 	wait $!
 	echo 0 >"$TRACING/events/enable"
 	echo 1 >"$TRACING/tracing_on"
@@ -129,6 +133,7 @@ readers_change_nothing() {
 	$(run_neighbours)
 	EOM
 	kill $pester
+	cut -d' ' -f1 spans | xargs
 	echo "unread: $alpha and $beta J, $watts W; read: $read_alpha and $read_beta J, $read_watts W"
 	near "power while both run" "$watts" 66.8 1
 	near "power" "$read_watts" "$watts" 0.5
