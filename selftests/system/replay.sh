@@ -4,13 +4,25 @@
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+# The rig counts in whole events. A row that so small a change takes across a cut would read either way by chance.
+# shellcheck disable=SC2016
+without_rows_on_a_cut() {
+	awk -F, -v OFS=, -v CONVFMT=%.10g '{ print } NR > 1 { for (i = 4; i <= NF; i++) for (sign = -1; sign < 2; sign += 2) {
+		own = $i; $i *= 1 + sign * 2e-4; print; $i = own } }' "$2" >nudged.csv
+	kwatt predict "$1" nudged.csv | awk -F, -v each=$((($(wc -l <nudged.csv) - 1) / ($(wc -l <"$2") - 1))) '
+		NR == FNR { row = int((NR - 2) / each) + 2; if (NR == 1) next; if (!(row in watts)) watts[row] = $1
+			if (($1 / watts[row] - 1) ^ 2 > 0.004 ^ 2) on_a_cut[row] = 1; next }
+		!(FNR in on_a_cut)' - "$2"
+}
+
 # Takes a method, how many of the readings may be off, and the most mean error against the meter.
 # shellcheck disable=SC2016
 sysfs_gives_what_predict_gives_on_a_real_trace() {
 	need_trace a15-powmon.csv
 	awk 'NR == 1 || (NR + int(NR / 60)) % 2' "$trace" >training.csv
-	awk 'NR == 1 || (!((NR + int(NR / 60)) % 2) && n++ % 5 == 0)' "$trace" >replayed.csv
+	awk 'NR == 1 || (!((NR + int(NR / 60)) % 2) && n++ % 5 == 0)' "$trace" >sample.csv
 	kwatt train training.csv -o model.json --method "$1" >/dev/null
+	without_rows_on_a_cut model.json sample.csv >replayed.csv
 	khz=$(over replayed.csv '{ print v("freq_khz") }' | sort -nu | paste -sd,)
 	equal "P-states" "$(tr , '\n' <<<"$khz" | wc -l)" 9
 	events=$(head -n 1 replayed.csv | tr , '\n' | awk 'NR > 3 { printf "--event %s=rig/event=%d/ ", $1, NR }')
@@ -48,7 +60,6 @@ each_traces_default_model_passes_the_kernels_validator() {
 }
 
 run_test sysfs_gives_what_predict_gives_on_a_real_trace cwspm 0 3.5
-# The rig counts in whole events, which can move a row across a few of the many cuts.
 run_test sysfs_gives_what_predict_gives_on_a_real_trace layered 3 1.2
 run_test each_traces_default_model_passes_the_kernels_validator
 finish
