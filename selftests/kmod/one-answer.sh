@@ -96,16 +96,18 @@ run_neighbours() {
 	start_tracing kwatt_window
 	echo 0 >"$TRACING/tracing_on"
 	neighbours 11000 0 >/dev/null &
+	both=$!
 	usleep 1200000
 	echo "$(joules_of_neighbours) 0" >joules
 	echo 1 >"$TRACING/tracing_on"
+	# Readers slow the loop down, so the windows are counted over a time of their own.
+	(sleep 7 && echo 0 >"$TRACING/tracing_on") &
 	for span in 1 2 3 4 5; do
 		usleep 1400000
 		echo "$(joules_of_neighbours) $span" >>joules
 	done
-	echo 0 >"$TRACING/tracing_on"
 	awk '$3 { print ($1 - a) / ($2 - b), $1 - a, $2 - b } { a = $1; b = $2 }' joules | sort -n | tee -a spans | awk 'NR == 3 { printf "%s %s ", $2, $3 }'
-	wait $!
+	wait $both $!
 	echo 0 >"$TRACING/events/enable"
 	echo 1 >"$TRACING/tracing_on"
 	traced uw | awk '{ sum += $1 } END { print sum / NR / 1e6, NR }'
