@@ -100,8 +100,8 @@ run_neighbours() {
 	usleep 1200000
 	echo "$(joules_of_neighbours) 0" >joules
 	echo 1 >"$TRACING/tracing_on"
-	# Readers slow the loop down, so the windows are counted over a time of their own.
-	(sleep 7 && echo 0 >"$TRACING/tracing_on") &
+	# Readers slow the loop down, so the windows are counted over a time of their own: 13.5 of them.
+	(usleep 6750000 && echo 0 >"$TRACING/tracing_on") &
 	for span in 1 2 3 4 5; do
 		usleep 1400000
 		echo "$(joules_of_neighbours) $span" >>joules
