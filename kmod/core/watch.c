@@ -24,6 +24,8 @@
 
 /* A call that is due within this time is waited for, whatever happens meanwhile. */
 #define SOON_NS (8 * KWATT_WATCH_PERIOD_NS)
+/* Of one tick. */
+#define NOTABLE_BUSY_NS (TICK_NSEC / 8)
 
 enum side { SIDE_NEW, SIDE_LOST, SIDE_BELOW, SIDE_ABOVE };
 
@@ -45,7 +47,10 @@ static void raise_alarm(void)
 	swake_up_one(&alarm_queue);
 }
 
-/* On each tick. The slopes may be stale or know nothing of this load, so busy time and frequency count too. */
+/*
+ * On each tick. The slopes may be stale or know nothing of this load, so busy time and frequency count too.
+ * The frequency of a CPU that does next to nothing does not: schedutil raises it whenever our thread wakes.
+ */
 static void watch_for_rise(struct kwatt_cpu *c)
 {
 	const struct kwatt_power_domain *domain = c->bins.domain;
@@ -54,7 +59,8 @@ static void watch_for_rise(struct kwatt_cpu *c)
 
 	kwatt_read_tick(c, c->awake_since_ns == KWATT_ASLEEP ? S64_MAX : c->latest->ns, &now);
 	if (now.uw > low->uw + domain->range_uw / (64 * domain->nr_present) ||
-	    now.busy_ns > low->busy_ns + TICK_NSEC / 8 || now.khz > low->khz + low->khz / 32) {
+	    now.busy_ns > low->busy_ns + NOTABLE_BUSY_NS ||
+	    (now.busy_ns > NOTABLE_BUSY_NS && now.khz > low->khz + low->khz / 32)) {
 		*low = now;
 		raise_alarm();
 	}

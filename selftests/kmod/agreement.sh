@@ -168,7 +168,26 @@ the_last_windows_os_rates_do_not_last() {
 	sleep 8
 	read -r _ live_uj _ </sys/module/kwatt_stepper/parameters/readings
 	read -r booked_uj <"$FINE/energy_uj"
+	echo "$live_uj uJ live, $booked_uj booked"
 	near "the energy" "$live_uj" "$booked_uj" 3
+}
+
+# schedutil gives the watchers' real-time thread the top frequency, which must not wake that thread again.
+a_watcher_leaves_an_idle_machine_alone() {
+	fresh "$1"
+	load_linear 10 instructions 1e-9
+	modprobe kwatt_stepper limit_mw=100000
+	status=/proc/$(pidof kwatt_watch)/status
+	for _ in 1 2 3; do
+		spin 1 450 &
+		spin 2 450
+		wait
+		before=$(awk '/^voluntary/ { print $2 }' "$status")
+		sleep 3
+		sleeps=$(($(awk '/^voluntary/ { print $2 }' "$status") - before))
+		echo "$sleeps wake-ups in 3 s"
+		holds "the thread's wake-ups" "$sleeps > 0 && $sleeps < 40"
+	done
 }
 
 the_hook_outlasts_ftrace_enabled() {
@@ -227,6 +246,8 @@ run_test the_timer_can_stand_in_for_the_tick fast
 run_test the_open_window_has_the_models_history
 run_test a_recording_leaves_the_history_as_it_is
 run_test the_last_windows_os_rates_do_not_last
+run_test a_watcher_leaves_an_idle_machine_alone notify
+run_test a_watcher_leaves_an_idle_machine_alone fast
 run_test the_hook_outlasts_ftrace_enabled
 # Last, since the CPU cannot come back under --icount.
 run_test the_window_after_an_unplug_is_not_inflated
