@@ -6,6 +6,8 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${KWATT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kwatt}
 # The kernels that are built from source, and their modules, get the compiler that Debian 12's own have.
 KERNEL_CC=(CC=gcc-12 HOSTCC=gcc-12)
+# Stands for the present wherever that would make two runs of a guest differ.
+GUEST_DATE=2026-01-01T00:00:00Z
 
 case $(uname -m) in
 aarch64) host_arch=arm64 ;;

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=dash
 # Runs each page's ```sh blocks in order, as a reader would. selftests/cli/manual.sh checks what cannot run here.
+#
+# usage: manual.sh README GUIDES-DIRECTORY
 # shellcheck source=selftests/kmod/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -36,11 +38,11 @@ cat >/usr/bin/stress-ng <<-'EOM'
 exec fake-stress "$@"
 EOM
 chmod +x /usr/bin/stress-ng
-run_test follows README.md
-run_test follows docs/guides/vm.md
-run_test follows docs/guides/laptop.md sensors=laptop
-run_test follows docs/guides/board.md sensors=board
-run_test follows docs/guides/developer.md
-run_test follows docs/guides/researcher.md
-run_test follows docs/guides/governor.md
+run_test follows "$1"
+run_test follows "$2/vm.md"
+run_test follows "$2/laptop.md" sensors=laptop
+run_test follows "$2/board.md" sensors=board
+run_test follows "$2/developer.md"
+run_test follows "$2/researcher.md"
+run_test follows "$2/governor.md"
 finish
