@@ -114,7 +114,8 @@ watchers_end_when_the_module_goes() {
 	kwatt cap --follow >/dev/null 2>cap.err &
 	echo 1 >$TRACING/events/kwatt/kwatt_energy/enable
 	sleep 1
-	rmmod kwatt
+	# The kernel refuses while it answers one of top's requests, and half a frame later there is none.
+	rmmod kwatt || { usleep 100000 && rmmod kwatt; }
 	wait
 	says "module has been unloaded" cat top.err
 	says "module has been unloaded" cat cap.err
