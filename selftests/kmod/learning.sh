@@ -31,8 +31,15 @@ an_idle_machine_moves_the_guess_to_its_meter() {
 	says "^model: +default .a guess, moved" cat out
 	says "^covers: +package" cat out
 	says "^error: +uncalibrated" cat out
-	# The slope is still a guess, and verify is itself a small load.
-	kwatt verify -d 5 --tolerance 20
+	# The slope is still a guess, so the readings are taken without verify, which is itself a load.
+	package=$(dirname "$(grep -lx package-0 /sys/class/powercap/*/name)")
+	read -r before_uj <"$ZONE/energy_uj"
+	read -r true_before_uj <"$package/energy_uj"
+	sleep 10
+	read -r uj <"$ZONE/energy_uj"
+	read -r true_uj <"$package/energy_uj"
+	echo "$((uj - before_uj)) uJ, and $((true_uj - true_before_uj)) by the meter"
+	near "idle energy" $((uj - before_uj)) $((true_uj - true_before_uj)) 10
 	refuses "another kwatt learn" kwatt learn
 }
 
