@@ -26,5 +26,10 @@ static inline bool fail_errno(GError **error, const char *what)
 
 /* Says where the error that is already set happened. */
 #define fail_in(error, ...) (g_prefix_error(error, __VA_ARGS__), failed())
+#define fail_at(error, path, line, ...) \
+	(g_set_error(error, KWATT_ERROR, EINVAL, __VA_ARGS__), fail_in(error, "%s:%zu: ", path, (size_t)(line)))
+
+/* What is worth telling, but is no error, travels up in an array of strings. */
+#define add_note(notes, ...) g_ptr_array_add(notes, g_strdup_printf(__VA_ARGS__))
 
 #endif /* KWATT_FAIL_H */

@@ -6,8 +6,10 @@
 
 #include <omp.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "learn/learner.h"
 #include "trace/copy.h"
@@ -51,6 +53,8 @@ int main(int argc, char **argv)
 	GRand *random = g_rand_new_with_seed(1);
 	double spent_s = 0, error = 0, judged = 0;
 	guint32 windows[LEARNER_BATCH];
+	int file = memfd_create("batch", 0);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
 	struct learner learner = {};
 	struct rusage usage;
 
@@ -63,8 +67,9 @@ int main(int argc, char **argv)
 
 		for (size_t i = 0; i < LEARNER_BATCH; i++)
 			add_window(text, random, second++);
+		g_assert_true(!ftruncate(file, 0) && pwrite(file, text->str, text->len, 0) > 0);
 		double start_s = cpu_s();
-		g_autoptr(Trace) batch = trace_read((char *[]){ "batch" }, 1, &(struct read_options){ .text = text->str }, nullptr);
+		g_autoptr(Trace) batch = trace_read(&path, 1, nullptr, nullptr);
 		spent_s += cpu_s() - start_s;
 		/* The kernel makes these. */
 		g_autofree struct prediction *estimates = learner.model ? predict(learner.model, batch, nullptr, LEARNER_BATCH, nullptr) : nullptr;

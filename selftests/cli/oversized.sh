@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034,SC2016
 # Input that is just past each stated limit, for the tests and the benchmark.
 
-LIMITS='columns row rows model_file nesting features pstates regions terms layers layer_depth log_file log_columns'
+LIMITS='columns row rows model_file nesting features pstates regions terms layers layer_depth log_columns'
 
 too_many() {
 	linear_model 1 x 1e-9 | jq "$1" >model.json
@@ -26,7 +26,6 @@ oversized() {
 	terms) too_many '.components[0].pstates[0].regions[0].terms |= [range(257) as $i | .[0]]' "terms must be a list of 0 to 256" ;;
 	layers) too_many '.components[0].layers = [range(257)]' "layers must be a list of 0 to 256" ;;
 	layer_depth) too_many '.components[0].layers = [reduce range(64) as $i (0; ["x", 1, 0, .])]' "up to 64 regions" ;;
-	log_file) truncate -s 5G log; arguments=(import log); expected="up to 4 GiB" ;;
 	log_columns) seq -f '1.000000000,5,,e%g' 5000 >log; arguments=(import log); expected="more than 4096 columns" ;;
 	esac
 }

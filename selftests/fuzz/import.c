@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The readers of logs, and the join. A form feed parts two logs. */
 
-#include <math.h>
-
 #include "fuzz.h"
 #include "import/join.h"
 
@@ -20,10 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	for (; !error && data < end; data = middle + 1, middle = end) {
 		struct log *log = log_read(as_file(data, middle - data), &options, &error);
 
-		if (log) {
-			log->offset_s = NAN;
+		if (log)
 			g_ptr_array_add(logs, log);
-		}
 	}
 	if (error || !logs->len)
 		return 0;

@@ -94,9 +94,8 @@ static bool run(char **paths, int count, GError **error)
 
 		if (!log)
 			return false;
-		log->offset_s = NAN;
 		g_ptr_array_add(logs, log);
-		show_notes(log->notes);
+		show_notes(log->table->notes);
 	}
 	for (char **option = offsets; option && *option; option++) {
 		if (!set_offset(logs, *option, error))

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Several logs of one machine as one trace: on one clock, and in the rows of the slowest. */
 
-#include <math.h>
-
 #include "import/join.h"
 #include "meter/series.h"
-#include "trace/trace.h"
 
 /* How far a clock is searched around where it is expected, with a date and without. */
 constexpr int DRIFT_S = 120;
@@ -19,13 +16,13 @@ static const char *const load_columns[] = {
 	"watts", "watts_package", "cpu_util_pct", "cycles", "instructions", "cpu_user_pct", nullptr
 };
 
-/* The mean square over the squared mean: 1 for a constant. */
-static double unevenness(const struct log_column *column)
+/* The mean square over the squared mean: 1 for a constant, and 0 for no column. */
+static double unevenness(const struct log *log, const struct column *column)
 {
 	double sum = 0, squares = 0, count = 0;
 
-	for (guint row = 0; row < column->values->len; row++) {
-		double value = g_array_index(column->values, double, row);
+	for (guint row = 0; column && row < log->spans->len; row++) {
+		double value = column->values[row];
 
 		sum += isnan(value) ? 0 : value;
 		squares += isnan(value) ? 0 : value * value;
@@ -34,23 +31,23 @@ static double unevenness(const struct log_column *column)
 	return sum ? squares * count / (sum * sum) : 0;
 }
 
-static const struct log_column *load_of(const struct log *log)
+static const struct column *load_of(const struct log *log)
 {
-	const struct log_column *best = log->columns->pdata[0];
+	const struct column *best = log->table->columns->pdata[0];
 
 	for (const char *const *name = load_columns; *name; name++) {
-		if (log_find(log, *name) && unevenness(log_find(log, *name)))
+		if (unevenness(log, log_find(log, *name)))
 			return log_find(log, *name);
 	}
-	for (guint i = 1; i < log->columns->len; i++)
-		best = unevenness(log->columns->pdata[i]) > unevenness(best) ? log->columns->pdata[i] : best;
+	for_each_column(column, log->table)
+		best = unevenness(log, column) > unevenness(log, best) ? column : best;
 	return best;
 }
 
 /* One reading that is missing between two others is taken to lie between them. */
-static GArray *series_of(const struct log *log, const struct log_column *column)
+static GArray *series_of(const struct log *log, const struct column *column)
 {
-	const double *values = (double *)column->values->data;
+	const double *values = column->values;
 	GArray *series = series_new();
 
 	for (guint row = 0; row < log->spans->len; row++) {
@@ -64,10 +61,8 @@ static GArray *series_of(const struct log *log, const struct log_column *column)
 
 static bool has_counters(const struct log *log)
 {
-	for (guint i = 0; i < log->columns->len; i++) {
-		const char *name = ((struct log_column *)log->columns->pdata[i])->name;
-
-		if (!g_str_has_prefix(name, "watts") && !g_str_has_prefix(name, "power_"))
+	for_each_column(column, log->table) {
+		if (!g_str_has_prefix(column->name, "watts") && !g_str_has_prefix(column->name, "power_"))
 			return true;
 	}
 	return false;
@@ -86,12 +81,12 @@ static double end_s(const struct log *log)
 /* An idle machine's noise fits some offset by chance. */
 static bool load_varies(const struct log *log)
 {
-	const struct log_column *util = log_find(log, "cpu_util_pct");
+	const struct column *util = log_find(log, "cpu_util_pct");
 	double least = INFINITY, most = 0;
 
-	for (guint row = 0; util && row < util->values->len; row++) {
-		least = fmin(least, g_array_index(util->values, double, row));
-		most = fmax(most, g_array_index(util->values, double, row));
+	for (guint row = 0; util && row < log->spans->len; row++) {
+		least = fmin(least, util->values[row]);
+		most = fmax(most, util->values[row]);
 	}
 	return !util || most - least >= SERIES_VARIED_PCT;
 }
@@ -126,7 +121,7 @@ static double estimate_offset_s(const struct log *reference, const struct log *l
 
 	if (!load_varies(reference))
 		return NAN;
-	if (reference->has_date && log->has_date) {
+	if (end_s(reference) > DATED_S && end_s(log) > DATED_S) {
 		offset_s = series_find_offset_s(series, activities, 0, -DRIFT_S, DRIFT_S);
 		if (isnan(offset_s) && zone_s)
 			offset_s = series_find_offset_s(series, activities, zone_s, zone_s - DRIFT_S, zone_s + DRIFT_S);
@@ -153,11 +148,9 @@ bool logs_align(GPtrArray *logs, GPtrArray *notes, GError **error)
 			continue;
 		log->offset_s = reference->offset_s + (isnan(offset_s) ? 0 : offset_s);
 		if (!isnan(offset_s))
-			g_ptr_array_add(notes, g_strdup_printf("%s: by the load, its clock is %+.2f s from that of %s",
-							       log->path, offset_s, reference->path));
-		else if (log->has_date && reference->has_date && start_s(log) < end_s(reference) && start_s(reference) < end_s(log))
-			g_ptr_array_add(notes, g_strdup_printf("%s: the load does not show an offset from %s, so its clock is taken as it is",
-							       log->path, reference->path));
+			add_note(notes, "%s: by the load, its clock is %+.2f s from that of %s", log->path, offset_s, reference->path);
+		else if (fmin(end_s(log), end_s(reference)) > fmax(DATED_S, fmax(start_s(log), start_s(reference))))
+			add_note(notes, "%s: the load does not show an offset from %s, so its clock is taken as it is", log->path, reference->path);
 		else
 			return fail(error, "%s: its times do not match those of %s, and the load does not show by how much: give --offset %s=SECONDS (%.0f if they started together)",
 				    log->path, reference->path, log->path, start_s(log) - start_s(reference));
@@ -185,17 +178,17 @@ static const struct log *choose_meter(GPtrArray *logs, GPtrArray *notes, const c
 	if (best)
 		*scope = best->options->scope ?: best->scope ?: *scope;
 	if (best && !log_find(best, "watts"))
-		log_rename(best, log_find(best, "watts_package"), "watts");
+		trace_rename_column(best->table, "watts_package", "watts");
 	for (guint i = 0; i < logs->len; i++) {
 		struct log *log = logs->pdata[i];
 		g_autofree char *name = g_strdup_printf("power_%s", log->format);
 
 		if (log != best && log_find(log, "watts")) {
-			log_rename(log, log_find(log, "watts"), name);
-			g_ptr_array_add(notes, g_strdup_printf("watts is from %s, and that of %s is in %s", best->path, log->path, name));
+			trace_rename_column(log->table, "watts", name);
+			add_note(notes, "watts is from %s, and that of %s is in %s", best->path, log->path, name);
 		}
-		if (!strcmp(*scope, "package") && log_find(log, "watts_dram"))
-			log_rename(log, log_find(log, "watts_dram"), "power_dram");
+		if (!strcmp(*scope, "package"))
+			trace_rename_column(log->table, "watts_dram", "power_dram");
 	}
 	return best;
 }
@@ -215,61 +208,28 @@ static const struct log *choose_rows(const GPtrArray *logs, const struct log *me
 	return slowest ?: logs->pdata[0];
 }
 
-struct source {
-	const struct log *log;
-	const struct log_column *column;
-	GArray *series;		/* NULL in the log that gives the rows */
-};
-
-static void clear_source(void *source)
+/* Adds @log's columns, as their means over @base's rows. Returns whether another log than @base gave a value. */
+static bool add_columns(struct trace *joined, const struct log *log, const struct log *base, GPtrArray *notes)
 {
-	g_clear_pointer(&((struct source *)source)->series, g_array_unref);
-}
+	double shift_s = log->offset_s - base->offset_s;
+	bool overlaps = false;
 
-static GArray *choose_columns(const GPtrArray *logs, const struct log *base, GPtrArray *notes)
-{
-	g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-	GArray *sources = g_array_new(false, false, sizeof(struct source));
+	for_each_column(column, log->table) {
+		if (trace_column(joined, column->name)) {
+			add_note(notes, "%s: left out %s, which an earlier log has", log->path, column->name);
+			continue;
+		}
+		g_autoptr(GArray) series = log == base ? nullptr : series_of(log, column);
+		double *values = trace_add_column(joined, column->name)->values;
 
-	g_array_set_clear_func(sources, clear_source);
-	for (guint i = 0; i < logs->len; i++) {
-		const struct log *log = logs->pdata[i];
+		for (guint row = 0; row < base->spans->len; row++) {
+			const struct log_span *span = log_span(base, row);
 
-		for (guint c = 0; c < log->columns->len; c++) {
-			struct source source = { .log = log, .column = log->columns->pdata[c] };
-
-			if (!g_hash_table_add(taken, source.column->name)) {
-				g_ptr_array_add(notes, g_strdup_printf("%s: left out %s, which an earlier log has", log->path,
-								       source.column->name));
-				continue;
-			}
-			source.series = log == base ? nullptr : series_of(log, source.column);
-			g_array_append_val(sources, source);
+			values[row] = series ? series_mean(series, span->from_s + shift_s, span->to_s + shift_s) : column->values[row];
+			overlaps |= series && !isnan(values[row]);
 		}
 	}
-	return sources;
-}
-
-/* Appends the row, and returns whether another log reaches it. */
-static bool put_row(GString *text, const GArray *sources, const struct log *base, guint row)
-{
-	const struct log_span *span = log_span(base, row);
-	bool joined = false;
-
-	g_string_append_printf(text, "%.6f", span->to_s - base->offset_s);
-	for (guint i = 0; i < sources->len; i++) {
-		const struct source *s = &g_array_index(sources, struct source, i);
-		double shift_s = s->log->offset_s - base->offset_s;
-		double value = s->series ? series_mean(s->series, span->from_s + shift_s, span->to_s + shift_s) :
-					   g_array_index(s->column->values, double, row);
-		char digits[G_ASCII_DTOSTR_BUF_SIZE] = "";
-
-		if (!isnan(value))
-			snprintf(digits, sizeof(digits), "%.12g", value);
-		g_string_append(g_string_append_c(text, ','), digits);
-		joined |= s->series && !isnan(value);
-	}
-	return joined;
+	return overlaps;
 }
 
 /* The trace as CSV. A cell that its log does not cover is empty. @workload may be NULL. */
@@ -277,23 +237,28 @@ char *logs_join(GPtrArray *logs, const char *workload, GPtrArray *notes, GError 
 {
 	const char *scope;
 	const struct log *meter = choose_meter(logs, notes, &scope), *base = choose_rows(logs, meter);
-	g_autoptr(GArray) sources = choose_columns(logs, base, notes);
-	g_autoptr(GString) text = g_string_new("time_s");
+	g_autoptr(GString) text = g_string_new("time_s"), labels = g_string_new(nullptr);
+	g_autoptr(Trace) joined = trace_new();
 	bool overlap = logs->len == 1;
 
-	for (guint i = 0; i < sources->len; i++)
-		csv_append_text(text, g_array_index(sources, struct source, i).column->name);
+	trace_reserve(joined, base->spans->len, false);
+	for (guint i = 0; i < logs->len; i++)
+		overlap |= add_columns(joined, logs->pdata[i], base, notes);
+	if (!overlap) {
+		fail(error, "%s: no other log adds a value to its rows: they are of different times, or have the same columns", base->path);
+		return nullptr;
+	}
+	for_each_column(column, joined)
+		csv_append_text(text, column->name);
 	csv_append_text(text, workload ? label_names[LABEL_WORKLOAD] : nullptr);
 	csv_append_text(text, meter ? label_names[LABEL_METER_SCOPE] : nullptr);
-	g_string_append_c(text, '\n');
+	csv_append_text(labels, workload);
+	csv_append_text(labels, meter ? scope : nullptr);
 	for (guint row = 0; row < base->spans->len; row++) {
-		overlap |= put_row(text, sources, base, row);
-		csv_append_text(text, workload);
-		csv_append_text(text, meter ? scope : nullptr);
-		g_string_append_c(text, '\n');
+		g_string_append_printf(text, "\n%.6f", log_span(base, row)->to_s - base->offset_s);
+		for_each_column(column, joined)
+			csv_append_number(text, "%.12g", column->values[row]);
+		g_string_append(text, labels->str);
 	}
-	if (overlap)
-		return g_string_free(g_steal_pointer(&text), false);
-	fail(error, "%s: no other log adds a value to its rows: they are of different times, or have the same columns", base->path);
-	return nullptr;
+	return g_string_free(g_string_append_c(g_steal_pointer(&text), '\n'), false);
 }

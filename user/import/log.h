@@ -2,9 +2,12 @@
 #ifndef KWATT_LOG_H
 #define KWATT_LOG_H
 
-#include "trace/csv.h"
+#include <math.h>
 
-constexpr long long LOG_MAX_BYTES = 4LL << 30;
+#include "trace/heading.h"
+#include "trace/trace.h"
+
+constexpr int LOG_MAX_CELLS = 4096;
 
 /* The facts that a log may lack. */
 struct log_options {
@@ -22,45 +25,59 @@ struct log_span {
 	double to_s;
 };
 
-struct log_column {
-	char *name;
-	GArray *values;
-	bool counts;		/* while reading: each value is still to be divided by its row's length */
-};
-
-/* Another tool's output, in a trace's names and units. A missing value is NaN. */
+/* Another tool's output, in a trace's names and units. */
 typedef struct log {
 	const char *path;
 	const struct log_options *options;
 	const char *format;
-	bool has_date;		/* or else its times start anywhere */
+	struct trace *table;	/* its columns and notes */
+	GArray *spans;		/* one for each row, in the order of time */
 	double period_s;
 	double offset_s;	/* how far its clock is ahead */
 	const char *scope;	/* of its watts, or NULL to go by the target */
 	bool has_target;
 	char *choices;		/* what a target could be, or NULL */
-	GArray *spans;
-	GPtrArray *columns;
-	GPtrArray *notes;
 
 	/* While reading. */
-	GHashTable *by_name;
-	GPtrArray *left_out;
-	struct text rest;
+	struct csv csv;
 	size_t line;
+	bool is_last_line;	/* which may be cut short */
+	GHashTable *counts;	/* the columns that are still to be divided by their rows' lengths */
+	GPtrArray *left_out;
+
+	/* What a format remembers from line to line. */
+	double stamp_s;		/* the last time that had a line to itself, or NaN */
+	GStrv fields;		/* the last header's */
+	char *first;		/* sadf's first host, or ipmitool's first sensor */
+	GHashTable *sources;	/* perf's counters, or the section that fills each column */
 } Log;
 
 [[nodiscard]]
 struct log *log_read(const char *path, const struct log_options *options, GError **error);
 const char *log_advice(const char *path);
-struct log_column *log_find(const struct log *log, const char *name);
-void log_rename(struct log *log, struct log_column *column, const char *name);
 void log_free(void *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_free)
 
-static inline struct log_span *log_span(const struct log *log, guint row)
-{
-	return &g_array_index(log->spans, struct log_span, row);
-}
+/* The formats. */
+typedef bool line_reader(struct log *log, char *line, GError **error);
+line_reader perf_read_line, sadf_read_line, turbostat_read_line, ipmi_read_line;
+bool ipmi_choose_watts(struct log *log, GError **error);
+bool table_read(struct log *log, GError **error);
+
+/* What they share. */
+guint log_split(char *line, char separator, char **cells);
+enum number_kind log_number(const char *cell, double *value);
+bool log_time(const char *cell, double *seconds);
+[[nodiscard]]
+bool log_row_at(struct log *log, double from_s, double to_s, guint *row, GError **error);
+struct column *log_extra_column(struct log *log, const char *name);
+void log_add(struct column *column, guint row, double value);
+[[nodiscard]]
+bool log_finish(struct log *log, GError **error);
+
+#define log_find(log, name)		trace_column((log)->table, name)
+#define log_span(log, row)		(&g_array_index((log)->spans, struct log_span, row))
+#define log_fail(log, error, ...)	fail_at(error, (log)->path, (log)->line, __VA_ARGS__)
+#define log_note(log, format, ...)	add_note((log)->table->notes, "%s: " format, (log)->path, ##__VA_ARGS__)
 
 #endif /* KWATT_LOG_H */

@@ -2,26 +2,18 @@
 /* perf stat -I, as text or with -x or -j. Counts become rates, summed over the CPUs. */
 
 #include <jansson.h>
-#include <time.h>
 
-#include "import/format.h"
+#include "import/log.h"
 #include "kernel/events.h"
-#include "trace/trace.h"
 
 #define STARTED "# started on "
 
-struct perf_reader {
-	struct log *log;
-	double start_s;
-	GHashTable *counters;	/* by CPU and event, as perf spells them */
-};
-
 struct counter {
 	guint rows;		/* up to the last in which it was seen */
-	char name[];		/* of its column, or "" */
+	struct column *column;	/* NULL if it is left out */
 };
 
-static char *column_name(struct log *log, const char *event, const char *unit)
+static struct column *column_of(struct log *log, const char *event, const char *unit)
 {
 	static const char *const rails[][2] = {
 		{ "power/energy-pkg/", "watts_package" }, { "power/energy-ram/", "watts_dram" },
@@ -34,45 +26,38 @@ static char *column_name(struct log *log, const char *event, const char *unit)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rails); i++) {
 		if (!strcmp(event, rails[i][0]))
-			return g_strdup(rails[i][1]);
+			return trace_add_column(log->table, rails[i][1]);
 	}
 	/* With -a, the clocks tell only how many CPUs there are. */
-	return g_strdup(unit[0] && !log_wants(log, name) ? "" : name);
+	return unit[0] ? log_extra_column(log, name) : trace_add_column(log->table, name);
 }
 
 /* An event that is in two groups comes twice for each @place, which is a CPU, a core or "". */
-static bool add_count(struct perf_reader *r, double time_s, const char *place, const char *count, const char *unit, const char *event,
+static bool add_count(struct log *log, double time_s, const char *place, const char *count, const char *unit, const char *event,
 		      GError **error)
 {
 	g_autofree char *key = g_strconcat(place, " ", event, nullptr);
-	struct counter *counter = g_hash_table_lookup(r->counters, key);
-	struct log *log = r->log;
-	double value;
+	struct counter *counter = g_hash_table_lookup(log->sources, key);
+	double value, start_s = fmax(log->stamp_s, 0);
 	guint row;
 
-	if (!counter) {
-		g_autofree char *name = column_name(log, event, unit);
-
-		counter = g_malloc0(sizeof(*counter) + strlen(name) + 1);
-		strcpy(counter->name, name);
-		g_hash_table_insert(r->counters, g_steal_pointer(&key), counter);
-	}
 	if (log_number(count, &value) == NUMBER_TEXT || !event[0] || g_ascii_isdigit(event[0]))
 		return log_fail(log, error, "'%s' of '%s' is not a count of an event: record with LC_ALL=C", count, event);
-	/* The first row starts with perf, and each later one where the last ended. */
-	if (!log_row_at(log, log->spans->len ? -INFINITY : r->start_s, r->start_s + time_s, &row, error))
-		return false;
-	if (row + 1 < log->spans->len)
-		return log_fail(log, error, "time goes back here: split the log in two");
-	if (counter->name[0] && counter->rows <= row) {
-		log_column(log, counter->name)->counts = true;
-		log_add(log, row, counter->name, value);
+	if (!counter) {
+		counter = g_memdup2(&(struct counter){ 0, column_of(log, event, unit) }, sizeof(*counter));
+		g_hash_table_insert(log->sources, g_steal_pointer(&key), counter);
+		g_hash_table_add(log->counts, counter->column);
 	}
+	/* The first row starts with perf, and each later one where the last ended. */
+	if (!log_row_at(log, log->spans->len ? -INFINITY : start_s, start_s + time_s, &row, error))
+		return false;
+	if (counter->rows <= row)
+		log_add(counter->column, row, value);
 	counter->rows = row + 1;
-	return true;
+	return row + 1 == log->spans->len || log_fail(log, error, "time goes back here: split the log in two");
 }
 
-static bool read_json(struct perf_reader *r, const char *line, GError **error)
+static bool read_json(struct log *log, const char *line, GError **error)
 {
 	json_t *json = json_loads(line, 0, nullptr);
 	const char *count, *event, *unit = "", *place = "";
@@ -82,9 +67,9 @@ static bool read_json(struct perf_reader *r, const char *line, GError **error)
 	/* A line with no event is a metric, and perf may have been killed in its last. */
 	if (json && !json_unpack(json, "{s:F s:s s:s s?s s?s s?s s?s s?s s?s s?s s?s s?s}", "interval", &time_s, "counter-value", &count, "event", &event, "unit", &unit,
 				 "cpu", &place, "core", &place, "die", &place, "socket", &place, "node", &place, "thread", &place, "cache", &place, "cluster", &place))
-		ok = add_count(r, time_s, place, count, unit, event, error);
+		ok = add_count(log, time_s, place, count, unit, event, error);
 	else
-		ok = json || r->log->rest.start >= r->log->rest.end || log_fail(r->log, error, "not a line of perf's JSON");
+		ok = json || log->is_last_line || log_fail(log, error, "not a line of perf's JSON");
 	json_decref(json);
 	return ok;
 }
@@ -96,7 +81,7 @@ static guint split_text(char *line, char **cells)
 	guint count;
 
 	g_string_replace(text, "<not ", "<not_", 1);
-	if (!g_regex_match_simple("\\d,\\d\\d\\b", text->str, G_REGEX_RAW, 0))
+	if (!matches(".*\\d,\\d\\d\\b.*", text->str))
 		g_string_replace(text, ",", "", 0);
 	count = log_split(g_strchomp(strcpy(line, text->str)), ' ', cells);
 	for (guint i = 1; i < count; i++)
@@ -119,7 +104,7 @@ static guint mend_number(char **cells, guint count, guint at)
 }
 
 /* time, [CPU3 | S0-D0-C1, how many CPUs], count, unit, event, and more that is not needed */
-static bool read_cells(struct perf_reader *r, char *line, GError **error)
+static bool read_cells(struct log *log, char *line, GError **error)
 {
 	size_t whole = strspn(line, G_CSET_DIGITS);
 	char separator = whole && line[whole] ? line[whole + 1 + strspn(line + whole + 1, G_CSET_DIGITS)] : 0, *cells[LOG_MAX_CELLS];
@@ -136,8 +121,8 @@ static bool read_cells(struct perf_reader *r, char *line, GError **error)
 	count = separator == ',' ? mend_number(cells, count, first) : count;
 	if (separator == ' ' && count <= first)
 		return true;
-	if (count < first + 3 || log_number(cells[0], &time_s) >= NUMBER_MISSING)
-		return r->log->rest.start >= r->log->rest.end || log_fail(r->log, error, "not a line of perf stat -I");
+	if (count < first + 3 || log_number(cells[0], &time_s) >= NUMBER_INFINITE)
+		return log->is_last_line || log_fail(log, error, "not a line of perf stat -I");
 	if (!cells[first][0] && !cells[first + 2][0])
 		return true;
 
@@ -145,22 +130,12 @@ static bool read_cells(struct perf_reader *r, char *line, GError **error)
 	event = g_string_new(cells[first + 2]);
 	for (guint i = first + 3; i < count && strchr(event->str, '/') && strchr(event->str, '/') == strrchr(event->str, '/'); i++)
 		g_string_append_printf(event, "%c%s", separator, cells[i]);
-	return add_count(r, time_s, first > 1 ? cells[1] : "", cells[first], cells[first + 1], event->str, error);
+	return add_count(log, time_s, first > 1 ? cells[1] : "", cells[first], cells[first + 1], event->str, error);
 }
 
-bool perf_read(struct log *log, GError **error)
+bool perf_read_line(struct log *log, char *line, GError **error)
 {
-	g_autoptr(GHashTable) counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct perf_reader r = { log, 0, counters };
-	char *line;
-
-	while ((line = log_next_line(log))) {
-		struct tm date = { .tm_isdst = -1 };
-
-		if (strptime(line, STARTED "%a %b %d %T %Y", &date) && !log->spans->len)
-			r.start_s = mktime(&date);
-		else if (line[0] == '{' ? !read_json(&r, line, error) : !read_cells(&r, line, error))
-			return false;
-	}
-	return true;
+	if (g_str_has_prefix(line, STARTED) && !log->spans->len)
+		csv_parse_time(text_of(line + strlen(STARTED)), &log->stamp_s);
+	return line[0] == '{' ? read_json(log, line, error) : read_cells(log, line, error);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A table with a time on each row, as the reader of traces gives it: a meter's log, or a trace that was recorded without one. */
 
-#include "import/format.h"
+#include "import/log.h"
 #include "kernel/events.h"
 #include "trace/adopt.h"
 
@@ -17,7 +17,7 @@ static GArray *sort_rows(const struct trace *trace, const double *time_s, GError
 
 	for (guint row = 0; row < trace->nr_rows; row++) {
 		if (row > 2 && time_s[row] <= time_s[0] && time_s[row - 1] > time_s[1] && time_s[1] > time_s[0] && time_s[0] < DATED_S) {
-			fail(error, "%s:%u: time starts again here: split the log in two", trace_file_of(trace, 0)->path, trace->line[row]);
+			trace_fail_at(trace, row, error, "time starts again here: split the log in two");
 			return nullptr;
 		}
 		if (!isnan(time_s[row]))
@@ -28,17 +28,16 @@ static GArray *sort_rows(const struct trace *trace, const double *time_s, GError
 }
 
 /* Rows of one time, such as a window's, are averaged. */
-static void add_column(struct log *log, const struct column *column, const char *name, const GArray *rows, const double *time_s, const double *shares)
+static void average(double *means, const double *values, const GArray *rows, const double *time_s, const double *shares)
 {
-	GArray *values = log_column(log, name)->values;
 	double sum = 0, weight = 0;
 
 	for (const guint *row = (guint *)rows->data, *end = row + rows->len; row < end; row++) {
-		sum += (shares ? shares[*row] : 1) * column->values[*row];
+		sum += (shares ? shares[*row] : 1) * values[*row];
 		weight += shares ? shares[*row] : 1;
 		if (row + 1 < end && time_s[row[1]] == time_s[*row])
 			continue;
-		g_array_append_vals(values, &(double){ sum / weight }, 1);
+		*means++ = sum / weight;
 		sum = 0;
 		weight = 0;
 	}
@@ -51,13 +50,12 @@ static void make_rates(struct log *log, const char *given)
 
 	for (guint row = 0; row < log->spans->len; row++)
 		time_s[row] = log_span(log, row)->to_s;
-	for (guint i = 0; i < log->columns->len; i++) {
-		const struct log_column *c = log->columns->pdata[i];
+	for_each_column(c, log->table) {
 		bool counts = event_is_known(c->name) && !g_str_has_suffix(c->name, "_pct") && !trace_stays_when_idle(c->name);
 
 		has_counts |= counts;
 		if (counts && given && strcmp(given, "rates"))
-			adopt_rates((double *)c->values->data, time_s, log->spans->len, !strcmp(given, "totals"));
+			adopt_rates(c->values, time_s, log->spans->len, !strcmp(given, "totals"));
 	}
 	if (has_counts && !given)
 		log_note(log, "its counters are taken for rates a second; --values counts or --values totals says otherwise");
@@ -68,35 +66,37 @@ bool table_read(struct log *log, GError **error)
 	g_autofree char *rename = log->options->target ? g_strconcat("watts=", log->options->target, nullptr) : nullptr;
 	g_autoptr(Trace) trace = trace_new();
 
-	trace->reading = (struct read_options){ (char *[]){ rename, nullptr }, log->options->fields, log->options->has_several, true, log->rest.start };
-	if (!trace_append_file(trace, log->path, error))
+	trace->reading = (struct read_options){ (char *[]){ rename, nullptr }, log->options->fields, log->options->has_several, true };
+	if (!trace_append_file(trace, &log->csv, error))
 		return false;
 	const struct column *time = trace_column(trace, "time_s"), *share = trace_column(trace, "share");
 	const GPtrArray *scopes = trace->labels[LABEL_METER_SCOPE].names;
-	g_ptr_array_extend_and_steal(log->notes, g_ptr_array_ref(trace->notes));
+	g_ptr_array_extend_and_steal(log->table->notes, g_ptr_array_ref(trace->notes));
 	log->choices = g_steal_pointer(&trace->headers);
 	log->has_target = trace->nr_renamed;
 	log->scope = scopes->len == 2 ? g_intern_string(scopes->pdata[1]) : nullptr;
 	if (trace->labels[LABEL_CPUS].of_row)
 		return fail(error, "%s: a trace of several core types cannot be joined: record it beside the meter", log->path);
-	if (!time && log->notes->len)
-		return fail(error, "%s", (char *)log->notes->pdata[0]);
+	if (!time && log->table->notes->len)
+		return fail(error, "%s", (char *)log->table->notes->pdata[0]);
 	if (!time)
 		return fail(error, "%s: no column has the time: name it with --fields; there are: %s", log->path, log->choices);
 	g_autoptr(GArray) rows = sort_rows(trace, time->values, error);
-	for (guint i = 0, row; rows && i < rows->len; i++) {
+	if (!rows)
+		return false;
+	for (guint i = 0, row; i < rows->len; i++) {
 		if (!log_row_at(log, NAN, time->values[g_array_index(rows, guint, i)], &row, error))
 			return false;
 	}
-	for (guint i = 0; rows && i < trace->columns->len; i++) {
-		const struct column *column = trace->columns->pdata[i];
+	for_each_column(column, trace) {
 		const char *name = event_canonical_name(column->name);
 
-		if (column != time && column != share && !g_hash_table_contains(trace->hidden, column->name) && !log_find(log, name) &&
-		    strcmp(name, TRACE_BUSY_COLUMN) && strcmp(name, TRACE_SLOTS_COLUMN) &&
-		    (event_is_known(name) || g_str_has_prefix(name, "watts") || log_wants(log, name)))
-			add_column(log, column, name, rows, time->values, share ? share->values : nullptr);
+		if (matches("time_s|share|" TRACE_BUSY_COLUMN "|" TRACE_SLOTS_COLUMN, name) || g_hash_table_contains(trace->hidden, column->name) || log_find(log, name))
+			continue;
+		struct column *mean = event_is_known(name) || g_str_has_prefix(name, "watts") ? trace_add_column(log->table, name) : log_extra_column(log, name);
+		if (mean)
+			average(mean->values, column->values, rows, time->values, share ? share->values : nullptr);
 	}
 	make_rates(log, log->options->values);
-	return rows && (log->columns->len || fail(error, "%s: no column of watts or counters: name the power's with --target; there are: %s", log->path, log->choices));
+	return log->table->columns->len || fail(error, "%s: no column of watts or counters: name the power's with --target; there are: %s", log->path, log->choices);
 }

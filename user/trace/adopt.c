@@ -33,17 +33,14 @@ static char *given_name(const struct trace *trace, const char *header)
 }
 
 /* What the column will be taken for. */
-char *adopt_name(const struct trace *trace, const char *header)
+struct heading adopt_heading(const struct trace *trace, const char *header)
 {
 	g_autofree char *given = given_name(trace, header);
 	struct heading heading = heading_parse(given ?: header);
 
-	return g_strdup(heading.name[0] ? heading.name : given ?: header);
-}
-
-void adopt_hide(struct trace *trace, const char *name)
-{
-	g_hash_table_add(trace->hidden, g_strdup(name));
+	if (!heading.name[0])
+		g_strlcpy(heading.name, given ?: header, sizeof(heading.name));
+	return heading;
 }
 
 static const struct trace_file *last_file(const struct trace *trace)
@@ -78,7 +75,7 @@ static double *copy_scaled(struct trace *trace, const struct column *from, const
 	for (size_t row = last_file(trace)->first_row; row < trace->nr_rows; row++)
 		to->values[row] = (adds ? to->values[row] : 0) + (scale < 1 ? from->values[row] / rint(1 / scale) : from->values[row] * scale);
 	if (to != from)
-		adopt_hide(trace, from->name);
+		g_hash_table_add(trace->hidden, g_strdup(from->name));
 	return to->values + last_file(trace)->first_row;
 }
 
@@ -102,7 +99,7 @@ static bool joules_to_watts(struct trace *trace, double *values, GError **error)
 	if (isnan(extent_of(trace, time).least) || extent_of(trace, time).falls > e.count / 10)
 		return fail(error, "%s: energy makes watts only beside a column of rising times", last_file(trace)->path);
 	adopt_rates(values, time->values + last_file(trace)->first_row, e.count, are_totals);
-	trace_note(trace, "%s: the energy is taken for %s, and made watts", last_file(trace)->path, are_totals ? "a running total" : "that of each row");
+	add_note(trace->notes, "%s: the energy is taken for %s, and made watts", last_file(trace)->path, are_totals ? "a running total" : "that of each row");
 	return true;
 }
 
@@ -156,7 +153,7 @@ static bool adopt_spelt(struct trace *trace, const struct column *column, struct
 	if (isnan(e.largest) || !is_plausible(trace, heading, e, scale))
 		return true;
 	if (is_time)
-		adopt_hide(trace, column->name);
+		g_hash_table_add(trace->hidden, g_strdup(column->name));
 	/* Two clocks tell the same order and spacing. */
 	if (g_hash_table_contains(headers, heading.name) || (rival && (is_time || heading.is_loose)))
 		return true;
@@ -168,7 +165,7 @@ static bool adopt_spelt(struct trace *trace, const struct column *column, struct
 		return fail(error, "%s: both '%s' and '%s' could be %s: choose with %s%s", path, rival, column->name, heading.name,
 			    trace->reading.is_log ? "--target or --fields" : "--column NAME=HEADER", strcmp(heading.name, "watts") ? "" : ", or sum them as 'A+B'");
 	if (!heading.scale && !is_time && strcmp(heading.name, "freq_khz"))
-		trace_note(trace, "%s: '%s' has no unit, and is taken for %s%s", path, column->name, scale == 100 ? "a fraction, for " : "", heading.name);
+		add_note(trace->notes, "%s: '%s' has no unit, and is taken for %s%s", path, column->name, scale == 100 ? "a fraction, for " : "", heading.name);
 	g_hash_table_insert(sources, g_strdup(heading.name), column->name);
 	copy_scaled(trace, column, heading.name, scale, false);
 	return true;

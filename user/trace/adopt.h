@@ -6,8 +6,7 @@
 #include "trace/trace.h"
 
 /* Only for the readers. */
-char *adopt_name(const struct trace *trace, const char *header);
-void adopt_hide(struct trace *trace, const char *name);
+struct heading adopt_heading(const struct trace *trace, const char *header);
 void adopt_rates(double *values, const double *time_s, size_t count, bool from_totals);
 [[nodiscard]]
 bool adopt_columns(struct trace *trace, GHashTable *headers, GError **error);

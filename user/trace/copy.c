@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Copying a trace's windows to another trace, or back into text. */
 
-#include <math.h>
-
 #include "trace/copy.h"
-#include "trace/csv.h"
 
 static void append_labels(struct trace *to, const struct trace *from, enum label label, const guint32 *rows, size_t count)
 {
@@ -12,7 +9,7 @@ static void append_labels(struct trace *to, const struct trace *from, enum label
 
 	if (!labels->of_row && !from->labels[label].of_row)
 		return;
-	labels->of_row = labels->of_row ? g_renew(guint32, labels->of_row, to->nr_rows + count + 1) : g_new0(guint32, to->nr_rows + count + 1);
+	labels->of_row = labels->of_row ?: g_new0(guint32, to->room + 1);
 	for (size_t i = 0; i < count; i++)
 		labels->of_row[to->nr_rows + i] = trace_intern(labels, from->labels[label].names->pdata[trace_label(from, label, rows[i])]);
 }
@@ -29,25 +26,17 @@ void trace_append(struct trace *to, const struct trace *from, struct window_set 
 			g_array_append_vals(rows, &(guint32){ row }, 1);
 	}
 	const guint32 *row_of = (guint32 *)rows->data;
-	for (guint c = 0; c < from->columns->len; c++) {
-		const struct column *column = from->columns->pdata[c];
+	trace_reserve(to, to->nr_rows + rows->len, true);
+	for_each_column(column, from) {
+		struct column *copy = g_hash_table_contains(from->hidden, column->name) ? trace_column(to, column->name) : trace_add_column(to, column->name);
 
-		if (!g_hash_table_contains(from->hidden, column->name))
-			trace_add_column(to, column->name);
-	}
-	for (guint c = 0; c < to->columns->len; c++) {
-		struct column *column = to->columns->pdata[c];
-		const struct column *source = trace_column(from, column->name);
-
-		column->values = g_renew(double, column->values, to->nr_rows + rows->len + 1);
-		for (guint i = 0; i < rows->len; i++)
-			column->values[to->nr_rows + i] = source ? source->values[row_of[i]] : NAN;
+		for (guint i = 0; copy && i < rows->len; i++)
+			copy->values[to->nr_rows + i] = column->values[row_of[i]];
 	}
 	for (int label = 0; label < NR_LABELS; label++)
 		append_labels(to, from, label, row_of, rows->len);
 	if (!to->files->len)
 		g_array_append_vals(to->files, &(struct trace_file){ g_strdup(trace_file_of(from, 0)->path), 0 }, 1);
-	to->line = g_renew(guint32, to->line, to->nr_rows + rows->len + 1);
 	for (guint i = 0; i < rows->len; i++)
 		to->line[to->nr_rows++] = from->line[row_of[i]];
 	(void)trace_index(to, nullptr);
@@ -72,7 +61,7 @@ static void append_row(GString *text, const struct trace *trace, size_t row)
 		double value = column->values[row] * (is_feature && !trace_is_level(column->name) ? to_file : 1);
 
 		f += is_feature;
-		g_string_append_printf(text, isnan(value) ? "," : column->values == trace->time_s ? ",%.3f" : ",%.8g", value);
+		csv_append_number(text, column->values == trace->time_s ? "%.3f" : "%.8g", value);
 	}
 	for (int label = 0; label < NR_LABELS; label++)
 		csv_append_text(text, trace->labels[label].of_row ? trace->labels[label].names->pdata[trace_label(trace, label, row)] : nullptr);
@@ -83,8 +72,8 @@ char *trace_to_csv(const struct trace *trace)
 {
 	GString *text = g_string_new("window");
 
-	for (guint c = 0; c < trace->columns->len; c++)
-		csv_append_text(text, ((struct column *)trace->columns->pdata[c])->name);
+	for_each_column(column, trace)
+		csv_append_text(text, column->name);
 	for (int label = 0; label < NR_LABELS; label++)
 		csv_append_text(text, trace->labels[label].of_row ? label_names[label] : nullptr);
 	g_string_append_c(text, '\n');

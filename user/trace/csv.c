@@ -15,14 +15,36 @@ constexpr int BLOCK_BYTES = 2 * CSV_MAX_RECORD_BYTES;
 
 static const char separators[] = ",;\t|";
 
-/* @text is the file's, if that has been read already, or else NULL. */
-bool csv_open(struct csv *csv, const char *path, const char *text, GError **error)
+/* Tops the buffer up, after what is left of the last block. */
+static bool fill(struct csv *csv, GError **error)
 {
-	*csv = (struct csv){ .path = path, .file = text ? fmemopen((char *)text, strlen(text), "r") : strcmp(path, "-") ? fopen(path, "r") : stdin };
+	csv->held_bytes -= csv->used_bytes;
+	memmove(csv->buffer, csv->buffer + csv->used_bytes, csv->held_bytes);
+	csv->used_bytes = 0;
+	csv->held_bytes += fread(csv->buffer + csv->held_bytes, 1, BLOCK_BYTES - csv->held_bytes, csv->file);
+	if (ferror(csv->file))
+		return fail_errno(error, csv->path);
+	if (memchr(csv->buffer, '\0', csv->held_bytes))
+		return fail(error, "%s: not UTF-8 text (is it UTF-16, compressed or a workbook?): save it as CSV in UTF-8", csv->path);
+	csv->newline = csv->newline ?: memchr(csv->buffer, '\n', csv->held_bytes) ? '\n' : '\r';
+	if (feof(csv->file)) {
+		csv->ends_in_newline = !csv->held_bytes || g_ascii_isspace(csv->buffer[csv->held_bytes - 1]);
+		csv->buffer[csv->held_bytes++] = csv->newline;
+	}
+	return true;
+}
+
+/* The file's start is then in the buffer, to tell its format by. "-" is standard input. */
+bool csv_open(struct csv *csv, const char *path, GError **error)
+{
+	*csv = (struct csv){ .path = path, .file = strcmp(path, "-") ? fopen(path, "r") : stdin };
 	if (!csv->file)
 		return fail_errno(error, path);
 	csv->buffer = g_malloc(BLOCK_BYTES + 1);
 	csv->records = g_array_new(false, false, sizeof(struct csv_record));
+	if (!fill(csv, error))
+		return false;
+	csv->used_bytes = csv->held_bytes >= 3 && !memcmp(csv->buffer, "\xef\xbb\xbf", 3) ? 3 : 0;
 	return true;
 }
 
@@ -42,7 +64,7 @@ bool csv_at_end(const struct csv *csv)
 }
 
 /* Whether it is a file of more than @most lines. It looks only if the size allows that, and much faster than reading. */
-bool csv_has_more_lines(const struct csv *csv, size_t most)
+static bool has_more_lines(const struct csv *csv, size_t most)
 {
 	size_t lines = 0;
 	struct stat file;
@@ -100,7 +122,7 @@ static bool is_blank(const char *p, const char *end)
 static void index_records(struct csv *csv)
 {
 	const char *p = csv->buffer + csv->used_bytes, *end = csv->buffer + csv->held_bytes;
-	bool has_quotes = memchr(p, '"', end - p);
+	bool has_quotes = !csv->ignores_quotes && memchr(p, '"', end - p);
 
 	while (p < end) {
 		size_t inner_lines = 0;
@@ -122,33 +144,14 @@ static void index_records(struct csv *csv)
 
 bool csv_next_block(struct csv *csv, GError **error)
 {
-	csv->held_bytes -= csv->used_bytes;
-	memmove(csv->buffer, csv->buffer + csv->used_bytes, csv->held_bytes);
-	csv->used_bytes = 0;
-	csv->held_bytes += fread(csv->buffer + csv->held_bytes, 1, BLOCK_BYTES - csv->held_bytes,
-				 csv->file);
-	if (ferror(csv->file))
-		return fail_errno(error, csv->path);
-	if (memchr(csv->buffer, '\0', csv->held_bytes))
-		return fail(error, "%s: not UTF-8 text (is it UTF-16, compressed or a workbook?): save it as CSV in UTF-8",
-			    csv->path);
-
-	if (!csv->newline) {
-		csv->newline = memchr(csv->buffer, '\n', csv->held_bytes) ? '\n' : '\r';
-		if (csv->held_bytes >= 3 && !memcmp(csv->buffer, "\xef\xbb\xbf", 3))
-			csv->used_bytes = 3;
-	}
-	if (feof(csv->file)) {
-		csv->ends_in_newline = !csv->held_bytes || g_ascii_isspace(csv->buffer[csv->held_bytes - 1]);
-		csv->buffer[csv->held_bytes++] = csv->newline;
-	}
-
+	if (csv->lines ? csv->lines > CSV_MAX_ROWS + 1 : has_more_lines(csv, CSV_MAX_ROWS + 1))
+		return fail(error, "%s: more than %d rows", csv->path, CSV_MAX_ROWS);
+	if (!feof(csv->file) && !fill(csv, error))
+		return false;
 	g_array_set_size(csv->records, 0);
 	index_records(csv);
-	if (csv->held_bytes - csv->used_bytes > (feof(csv->file) ? 0 : CSV_MAX_RECORD_BYTES))
-		return fail(error, "%s:%zu: a quote is never closed, or the row is over 1 MiB",
-			    csv->path, csv->lines + 1);
-	return true;
+	return csv->held_bytes - csv->used_bytes <= (feof(csv->file) ? 0 : CSV_MAX_RECORD_BYTES) ||
+	       fail_at(error, csv->path, csv->lines + 1, "a quote is never closed, or the row is over 1 MiB");
 }
 
 /* The one that makes the most cells. */
@@ -226,6 +229,15 @@ void csv_append_text(GString *line, const char *text)
 	g_string_append_printf(line, ",%s", cell->str);
 }
 
+/* Adds a comma and the number, or an empty cell for NaN. */
+void csv_append_number(GString *line, const char *format, double value)
+{
+	char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+	snprintf(digits, sizeof(digits), isnan(value) ? "" : format, value);
+	g_string_append(g_string_append_c(line, ','), digits);
+}
+
 static enum number_kind parse_any_number(struct text cell, double *value)
 {
 	static const char *const missing[] = {
@@ -251,12 +263,12 @@ static enum number_kind parse_any_number(struct text cell, double *value)
 	if (comma)
 		*comma = '.';
 	*value = g_ascii_strtod(copy, &stop);
-	if (*stop || isnan(*value)) {
+	if (*stop || !isfinite(*value)) {
+		bool is_infinite = !*stop && isinf(*value);
+
 		*value = NAN;
-		return NUMBER_TEXT;
+		return is_infinite ? NUMBER_INFINITE : NUMBER_TEXT;
 	}
-	if (isinf(*value))
-		return NUMBER_INFINITE;
 	if (!comma)
 		return strchr(copy, '.') ? NUMBER_POINT : NUMBER_PLAIN;
 	if (stop - comma == 4 && fabs(*value) >= 1 && fabs(*value) < 1000)
@@ -304,7 +316,7 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 /* Rewrites a date that ends in its year as ISO 8601, unless it can be read two ways. */
 static void put_year_first(GString *text)
 {
-	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", nullptr };
+	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%a %d %b %Y", nullptr };
 	g_autofree char *only = nullptr;
 
 	for (const char *const *format = formats; *format; format++) {
@@ -338,16 +350,24 @@ static bool parse_clock(const char *text, double *seconds, double *hour)
 	return true;
 }
 
-/* That, or ISO 8601: also with slashes, no seconds, no time, the year last, AM and PM, or " UTC". A date with no zone is local. */
+/*
+ * That, what date(1) prints, or ISO 8601: also with slashes, no seconds, no time,
+ * the year last, AM and PM, or " UTC". A date with no zone is local.
+ */
 bool csv_parse_time(struct text cell, double *seconds)
 {
 	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
 	g_autoptr(GString) text = g_string_ascii_up(g_string_new(spelling));
-	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
 	g_autoptr(GDateTime) date = nullptr;
 	bool am = g_string_replace(text, " AM", "", 1), pm = g_string_replace(text, " PM", "", 1);
+	static thread_local GTimeZone *zone;
+	struct tm day = {};
 	double hour;
 
+	zone = zone ?: g_time_zone_new_local();
+	if (strptime(text->str, "%a %b %d %T %Z %Y", &day) || strptime(text->str, "%a %b %d %T %Y", &day))
+		g_string_printf(text, "%d-%02d-%02d %02d:%02d:%02d%s", 1900 + day.tm_year, day.tm_mon + 1, day.tm_mday,
+				day.tm_hour, day.tm_min, day.tm_sec, strstr(text->str, " UTC ") ? "Z" : "");
 	g_string_replace(text, " UTC", "Z", 1);
 	g_string_replace(text, " +", "+", 1);
 	if (!parse_clock(am || pm ? text->str : spelling, seconds, &hour)) {

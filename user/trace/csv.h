@@ -7,6 +7,7 @@
 #include "fail.h"
 
 constexpr int CSV_MAX_RECORD_BYTES = 1 << 20;
+constexpr int CSV_MAX_ROWS = 100000000;
 
 /* Not NUL-terminated, but always followed by a readable byte that is no digit. */
 struct text {
@@ -20,7 +21,7 @@ struct csv_record {
 };
 
 /* Reads a file in blocks of whole records, so that threads can share a block. */
-struct csv {
+typedef struct csv {
 	const char *path;
 	FILE *file;
 	char *buffer;
@@ -29,27 +30,28 @@ struct csv {
 	size_t lines;
 	char newline;
 	bool ends_in_newline;
+	bool ignores_quotes;	/* so that each line is a record */
 	GArray *records;	/* of the present block, without blank ones */
-};
+} Csv;
 
 enum number_kind {
 	NUMBER_PLAIN = 0,
 	NUMBER_POINT,		/* 1.5 */
 	NUMBER_COMMA,		/* 1,5 */
 	NUMBER_AMBIGUOUS,	/* 1,500, read as 1.5 */
-	NUMBER_INFINITE,
-	NUMBER_MISSING,		/* empty, NA and the like, read as NaN */
-	NUMBER_TEXT,		/* also read as NaN */
+	NUMBER_INFINITE,	/* this and the rest are read as NaN */
+	NUMBER_MISSING,		/* empty, NA and the like */
+	NUMBER_TEXT,
 	NUMBER_KINDS
 };
 
 [[nodiscard]]
-bool csv_open(struct csv *csv, const char *path, const char *text, GError **error);
+bool csv_open(struct csv *csv, const char *path, GError **error);
 [[nodiscard]]
 bool csv_next_block(struct csv *csv, GError **error);
-bool csv_has_more_lines(const struct csv *csv, size_t most);
 bool csv_at_end(const struct csv *csv);
 void csv_close(struct csv *csv);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Csv, csv_close)
 
 char csv_guess_separator(struct text record);
 struct text csv_cut_cell(struct text *rest, char separator);
@@ -57,6 +59,7 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 bool csv_parse_time(struct text cell, double *seconds);
 char *csv_cell_string(struct text cell);
 void csv_append_text(GString *line, const char *text);
+void csv_append_number(GString *line, const char *format, double value);
 
 static inline struct text text_of(const char *string)
 {

@@ -22,8 +22,8 @@ static const struct quantity {
 	{ "run", "run(_(number|no|id))?", "", {} },
 };
 
-/* Whether all of @text matches. A wide file asks thousands of times, so each pattern is compiled once. */
-static bool is(const char *pattern, const char *text)
+/* Whether all of @text matches. A file asks thousands of times, so @pattern, which must be a constant, is compiled once. */
+bool matches(const char *pattern, const char *text)
 {
 	static GHashTable *compiled;
 	GRegex *regex;
@@ -60,7 +60,7 @@ static char *words_of(const char *spelling)
 static double unit_scale(const struct quantity *q, const char *words)
 {
 	for (int i = 0; strchr(words, '_') && q->units[i].symbols; i++) {
-		if (is(q->units[i].symbols, strrchr(words, '_') + 1))
+		if (matches(q->units[i].symbols, strrchr(words, '_') + 1))
 			return q->units[i].scale;
 	}
 	return 0;
@@ -95,8 +95,8 @@ struct heading heading_parse(const char *spelling)
 		struct heading heading = { .scale = unit_scale(q, words) };
 		g_autofree char *stem = g_strndup(words, heading.scale ? (size_t)(strrchr(words, '_') - words) : strlen(words));
 
-		heading.is_loose = !is(q->stems, stem) && !is(q->stems, words);
-		if (heading.is_loose && !is(q->loose_stems, stem))
+		heading.is_loose = !matches(q->stems, stem) && !matches(q->stems, words);
+		if (heading.is_loose && !matches(q->loose_stems, stem))
 			continue;
 		if (strcmp(spelling, q->name))
 			g_strlcpy(heading.name, q->name, sizeof(heading.name));
@@ -124,7 +124,7 @@ char *heading_with_unit(const char *name, const char *unit)
 	g_autofree char *lower = g_utf8_strdown(lower_unit, -1), *words = words_of(lower), *name_words = words_of(lower_name);
 	g_autofree char *suffix = g_strconcat("_", words, nullptr);
 
-	if (words[0] && !is("[munkg]?(s|w|wh|j|hz|v|a|b)|pct|c|1_s|secs?|seconds|watts?", words))
+	if (words[0] && !matches("[munkg]?(s|w|wh|j|hz|v|a|b)|pct|c|1_s|secs?|seconds|watts?", words))
 		return nullptr;
 	if (!words[0] || g_str_has_suffix(name_words, suffix) || strchr(unit, '/'))
 		return g_strdup(name);
@@ -148,8 +148,8 @@ bool heading_gives_away_watts(const char *spelling)
 {
 	g_autofree char *words = words_of(spelling);
 
-	return is("(.*_)?(current|amp(ere)?s?|volt(s|age)?|energy|joules?|power|pwr|(pkg|cor|ram|gfx)?watt(s|age)?|rapl|"
+	return matches("(.*_)?(current|amp(ere)?s?|volt(s|age)?|energy|joules?|power|pwr|(pkg|cor|ram|gfx)?watt(s|age)?|rapl|"
 		  "temp(erature)?|(pkg|core)tmp|celsius|thermal|fans?|rpm|timestamp|rdtsc)(\\d.*|_.*)?|"
 		  ".*_([mu][avwj]|k[wj]|var?|[mk]?wh|mah|[vw])|index|idx|id|row|sample|seq(uence)?|unnamed_\\d+", words) ||
-	       (strpbrk(spelling, "([") && is(".*_[ajc]", words));
+	       (strpbrk(spelling, "([") && matches(".*_[ajc]", words));
 }

@@ -6,7 +6,6 @@
 
 #include "progress.h"
 #include "trace/adopt.h"
-#include "trace/csv.h"
 #include "trace/history.h"
 
 constexpr int MAX_TITLE_ROWS = 100;
@@ -18,14 +17,14 @@ constexpr size_t FEWEST_ALIKE = 8;
 
 /* The first cell of some kind, for a message. */
 struct sighting {
-	size_t line;
-	char *text;
+	size_t line;		/* 0 if there is none */
+	char text[128];
 };
 
 struct field {
 	int text;		/* a label, TEXT_WINDOW, or -1 */
 	struct column *column;	/* NULL for a text, or a field that is passed over */
-	char *meaning;		/* the name that it will be taken for */
+	struct heading meaning;	/* what it will be taken for */
 	bool is_time;
 	bool has_dates;
 	size_t count[NUMBER_KINDS];
@@ -34,19 +33,19 @@ struct field {
 
 struct reader {
 	struct trace *trace;
-	struct csv csv;
+	struct csv *csv;
 	size_t first_row;
 	char separator;
-	GString *header;
+	char *header;
 	char *joined_header;
 	GHashTable *names;
 	struct field *fields;
 	size_t nr_fields;
 	size_t nr_named;	/* up to the last field with a name */
 	bool has_text[NR_TEXTS];
-	GString *previous[NR_TEXTS];
-	struct sighting ragged, stray;
-	size_t nr_strays;
+	char *previous[NR_TEXTS];
+	struct sighting ragged;
+	size_t nr_strays, first_stray_line;
 	bool rows_start_with_digit;
 };
 
@@ -133,9 +132,9 @@ static void join_units(struct reader *r, struct csv_record *records, size_t coun
 
 static void assign_field(struct reader *r, struct field *field, const char *name)
 {
-	field->meaning = adopt_name(r->trace, name);
-	field->is_time = !strcmp(field->meaning, "time_s");
-	field->text = trace_find_label(field->meaning);
+	field->meaning = adopt_heading(r->trace, name);
+	field->is_time = !strcmp(field->meaning.name, "time_s");
+	field->text = trace_find_label(field->meaning.name);
 	if (field->text < 0) {
 		field->column = trace_add_column(r->trace, name);
 		return;
@@ -156,7 +155,7 @@ static bool read_header(struct reader *r, struct text rest, size_t cells, bool g
 	char separator = given ? separator_of(rest, rest) : r->separator;
 
 	if (cells > TRACE_MAX_COLUMNS)
-		return fail(error, "%s:%zu: more than %d columns", r->csv.path, line, TRACE_MAX_COLUMNS);
+		return fail_at(error, r->csv->path, line, "more than %d columns", TRACE_MAX_COLUMNS);
 	r->fields = g_new0(struct field, cells);
 	for (; r->nr_fields < cells; r->nr_fields++) {
 		g_autofree char *spelling = csv_cell_string(csv_cut_cell(&rest, separator));
@@ -165,7 +164,7 @@ static bool read_header(struct reader *r, struct text rest, size_t cells, bool g
 
 		r->fields[r->nr_fields].text = -1;
 		if (name[0] && !is_new && !given && !r->trace->reading.is_log)
-			return fail(error, "%s:%zu: two columns are named '%s'", r->csv.path, line, name);
+			return fail_at(error, r->csv->path, line, "two columns are named '%s'", name);
 		if (is_new) {
 			assign_field(r, &r->fields[r->nr_fields], name);
 			g_ptr_array_add(names, g_steal_pointer(&name));
@@ -196,26 +195,27 @@ static bool start_table(struct reader *r, struct csv_record *records, size_t cou
 	size_t line = records[at < 0 ? *skipped : (size_t)at].line, nr_given = fields ? shape_of(text_of(fields), separator_of(text_of(fields), text_of(fields))).cells : 0;
 
 	r->rows_start_with_digit = g_ascii_isdigit(*csv_cut_cell(&(struct text){ first.start, first.end }, r->separator).start);
-	r->header = g_string_new_len(at < 0 ? "" : records[at].text.start, at < 0 ? 0 : records[at].text.end - records[at].text.start);
-	if (at >= 0 && (!fields || (reading->keeps_header && g_regex_match_simple("time|date|epoch|elapsed|\\bt\\b", r->header->str, G_REGEX_CASELESS | G_REGEX_RAW, 0))))
+	r->header = at < 0 ? g_strdup("") : g_strndup(records[at].text.start, records[at].text.end - records[at].text.start);
+	if (at >= 0 && (!fields || (reading->keeps_header && g_regex_match_simple("time|date|epoch|elapsed|\\bt\\b", r->header, G_REGEX_CASELESS | G_REGEX_RAW, 0))))
 		return read_header(r, header, shape_of(header, r->separator).cells, false, line, error);
 	if (shape.cells > TRACE_MAX_COLUMNS || (!shape.numbers && !shape.figures && !fields))
 		return shape.cells > TRACE_MAX_COLUMNS ? read_header(r, first, shape.cells, false, line, error) :
-		       fail(error, "%s: no rows of numbers under a header", r->csv.path);
+		       fail(error, "%s: no rows of numbers under a header", r->csv->path);
 	if (!fields && !(shape.extent == 2 && reading->is_log))
-		return fail(error, "%s:%zu: no header names these %zu columns: give it, as in --fields time,volts,watts", r->csv.path, line, shape.extent);
+		return fail_at(error, r->csv->path, line, "no header names these %zu columns: give it, as in --fields time,volts,watts", shape.extent);
 	if (nr_given > shape.cells)
-		return fail(error, "%s:%zu: --fields names %zu columns, and this row has %zu", r->csv.path, records[*skipped].line, nr_given, shape.cells);
+		return fail_at(error, r->csv->path, records[*skipped].line, "--fields names %zu columns, and this row has %zu", nr_given, shape.cells);
 	return read_header(r, text_of(fields ?: "time,watts"), shape.cells, true, line, error);
 }
 
 static void note_sighting(struct sighting *first, size_t line, struct text text)
 {
+	g_autofree char *start = csv_cell_string((struct text){ text.start, MIN(text.end, text.start + 40) });
+
 #pragma omp critical(sighting)
-	if (!first->text || line < first->line) {
-		g_free(first->text);
-		text.end = MIN(text.end, text.start + 40);
-		*first = (struct sighting){ line, csv_cell_string(text) };
+	if (!first->line || line < first->line) {
+		first->line = line;
+		g_strlcpy(first->text, start, sizeof(first->text));
 	}
 }
 
@@ -232,12 +232,12 @@ static enum number_kind parse_spelt(struct field *field, struct text cell, doubl
 	}
 	while (unit > cell.start && !g_ascii_isdigit(unit[-1]))
 		unit--;
-	if (unit == cell.start || unit == cell.end || heading_scale_to("", field->meaning))
+	if (unit == cell.start || unit == cell.end || heading_scale_to("", field->meaning.name))
 		return NUMBER_TEXT;
 	g_autofree char *spelling = g_strdup_printf("x %.*s", (int)MIN(cell.end - unit, 16), unit), *name = trace_column_name(spelling);
-	double scale = heading_scale_to(name, field->meaning);
+	double scale = heading_scale_to(name, field->meaning.name);
 	enum number_kind kind = scale ? csv_cut_number(&(struct text){ cell.start, unit }, '\n', value) : NUMBER_TEXT;
-	*value *= scale / (heading_scale_to(field->column->name, field->meaning) ?: 1);
+	*value *= scale / (heading_scale_to(field->column->name, field->meaning.name) ?: 1);
 	return kind;
 }
 
@@ -281,13 +281,12 @@ static guint32 intern(struct labels *labels, struct text cell, bool keep_case)
 }
 
 /* Whether the cell is the same as in the row before, which may be in an earlier block. */
-static bool repeats(GString **previous, struct text cell)
+static bool repeats(char **previous, struct text cell)
 {
-	if (*previous && text_equal(cell, (struct text){ (*previous)->str,
-							 (*previous)->str + (*previous)->len }))
+	if (*previous && text_equal(cell, text_of(*previous)))
 		return true;
-	*previous = g_string_truncate(*previous ?: g_string_new(nullptr), 0);
-	g_string_append_len(*previous, cell.start, cell.end - cell.start);
+	g_free(*previous);
+	*previous = g_strndup(cell.start, cell.end - cell.start);
 	return false;
 }
 
@@ -314,24 +313,6 @@ static void label_row(struct reader *r, size_t row, const struct text *texts)
 		trace->window_start[trace->nr_windows++] = row;
 }
 
-/* Large blocks move by remapping, so growing by just enough costs no copy. */
-static void grow(struct reader *r, size_t nr_rows)
-{
-	struct trace *trace = r->trace;
-
-	for (guint i = 0; i < trace->columns->len; i++) {
-		struct column *column = trace->columns->pdata[i];
-
-		column->values = g_renew(double, column->values, nr_rows);
-		for (size_t row = trace->nr_rows; trace->files->len > 1 && row < nr_rows; row++)
-			column->values[row] = NAN;
-	}
-	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++)
-		l->of_row = l->of_row ? g_renew(guint32, l->of_row, nr_rows + 1) : nullptr;
-	trace->line = g_renew(guint32, trace->line, nr_rows);
-	trace->window_start = g_renew(guint32, trace->window_start, nr_rows + 1);
-}
-
 /* Tools print remarks between their rows, and sum them up at the end. A full disk cuts the last row short. */
 static bool is_stray(const struct reader *r, struct text record, bool is_last)
 {
@@ -352,7 +333,7 @@ static bool is_cut_short(const struct reader *r, const struct csv_record *record
 {
 	size_t least = G_MAXSIZE, length = 0;
 
-	for (size_t i = count - MIN(count, CHUNK_ROWS); !r->csv.ends_in_newline && count > FEWEST_ALIKE && i < count; i++) {
+	for (size_t i = count - MIN(count, CHUNK_ROWS); !r->csv->ends_in_newline && count > FEWEST_ALIKE && i < count; i++) {
 		const char *separator = memrchr(records[i].text.start, r->separator, records[i].text.end - records[i].text.start);
 
 		length = records[i].text.end - (separator ?: records[i].text.start);
@@ -363,11 +344,11 @@ static bool is_cut_short(const struct reader *r, const struct csv_record *record
 
 static bool read_records(struct reader *r, struct csv_record *records, size_t count, GError **error)
 {
-	struct text header = { r->header->str, r->header->str + r->header->len };
+	struct text header = text_of(r->header);
 	struct trace *trace = r->trace;
 	g_autofree struct text *texts = g_new(struct text, count * NR_TEXTS + 1);
 	size_t kept = 0;
-	bool at_end = csv_at_end(&r->csv), cut_short = at_end && is_cut_short(r, records, count);
+	bool at_end = csv_at_end(r->csv), cut_short = at_end && is_cut_short(r, records, count);
 
 	/* Files that were joined with cat repeat their header. */
 	for (size_t i = 0; i < count; i++) {
@@ -376,11 +357,11 @@ static bool read_records(struct reader *r, struct csv_record *records, size_t co
 		if (!is_stray(r, records[i].text, at_end && i + 1 == count) && !(cut_short && i + 1 == count))
 			records[kept++] = records[i];
 		else if (!r->nr_strays++)
-			r->stray.line = records[i].line;
+			r->first_stray_line = records[i].line;
 	}
-	if (trace->nr_rows + kept > TRACE_MAX_ROWS)
-		return fail(error, "%s: more than %d rows", r->csv.path, TRACE_MAX_ROWS);
-	grow(r, trace->nr_rows + kept);
+	if (trace->nr_rows + kept > CSV_MAX_ROWS)
+		return fail(error, "%s: more than %d rows", r->csv->path, CSV_MAX_ROWS);
+	trace_reserve(trace, trace->nr_rows + kept, trace->files->len > 1);
 
 #pragma omp parallel for schedule(dynamic) if (kept > CHUNK_ROWS)
 	for (size_t start = 0; start < kept; start += CHUNK_ROWS) {
@@ -394,9 +375,8 @@ static bool read_records(struct reader *r, struct csv_record *records, size_t co
 				counts[i / NUMBER_KINDS][i % NUMBER_KINDS];
 		g_free(counts);
 	}
-	if (r->ragged.text)
-		return fail(error, "%s:%zu: this row does not have the header's %zu cells: %s",
-			    r->csv.path, r->ragged.line, r->nr_named, r->ragged.text);
+	if (r->ragged.line)
+		return fail_at(error, r->csv->path, r->ragged.line, "this row does not have the header's %zu cells: %s", r->nr_named, r->ragged.text);
 
 	for (size_t i = 0; i < kept; i++, trace->nr_rows++) {
 		trace->line[trace->nr_rows] = records[i].line;
@@ -408,8 +388,13 @@ static bool read_records(struct reader *r, struct csv_record *records, size_t co
 static bool fail_cell(const struct reader *r, const struct field *field, enum number_kind kind,
 		      const char *cause, GError **error)
 {
-	return fail(error, "%s:%zu: %s is '%s', %s", r->csv.path, field->first[kind].line,
-		    field->column->name, field->first[kind].text, cause);
+	return fail_at(error, r->csv->path, field->first[kind].line, "%s is '%s', %s", field->column->name, field->first[kind].text, cause);
+}
+
+static void note_impossible(const struct reader *r, const char *name, size_t count, size_t line, const char *example)
+{
+	if (count)
+		add_note(r->trace->notes, "%s:%zu: left out %zu impossible value%s of %s, such as %s", r->csv->path, line, count, count > 1 ? "s" : "", name, example);
 }
 
 /* A column that is mostly text is a comment, and a rare word in place of a reading is the meter's complaint. Other text is a mistake. */
@@ -418,12 +403,13 @@ static bool check_text(struct reader *r, struct field *field, GError **error)
 	const struct sighting *text = &field->first[NUMBER_TEXT];
 	const char *name = field->column->name;
 	size_t numbers = 0, texts = field->count[NUMBER_TEXT];
-	bool is_watts = g_str_has_prefix(field->meaning, "watts"), is_needed = is_watts || strstr(name, "share") || !strcmp(name, "freq_khz") || !strcmp(name, "time_s");
+	bool is_watts = g_str_has_prefix(field->meaning.name, "watts"), is_needed = is_watts || strstr(name, "share") || !strcmp(name, "freq_khz") || !strcmp(name, "time_s");
 
 	for (int kind = 0; kind < NUMBER_MISSING; kind++)
 		numbers += field->count[kind];
+	note_impossible(r, name, field->count[NUMBER_INFINITE], field->first[NUMBER_INFINITE].line, field->first[NUMBER_INFINITE].text);
 	if (field->has_dates)
-		adopt_hide(r->trace, name);
+		g_hash_table_add(r->trace->hidden, g_strdup(name));
 	if (!texts)
 		return true;
 	bool is_grouped = g_regex_match_simple("^[-+$]?\\d{1,3}([,.' \\xa0]\\d{3})+([.,]\\d+)?$|^[\\d.,]+ ?%$", text->text, 0, 0);
@@ -432,31 +418,23 @@ static bool check_text(struct reader *r, struct field *field, GError **error)
 	if (!field->is_time && (is_watts ? texts > 1 + numbers / 100 || !numbers || strpbrk(text->text, G_CSET_DIGITS) : is_needed || is_grouped || numbers > texts))
 		return fail_cell(r, field, NUMBER_TEXT, "which is not a plain number (no thousands separators, and no unit that kwatt does not know)", error);
 	if (field->is_time || numbers || g_regex_match_simple("^[\\d.,]+ ?[^\\d.,]{1,4}$", text->text, 0, 0))
-		trace_note(r->trace, "%s:%zu: left out %s%s, as '%s' is %s", r->csv.path, text->line, is_watts ? "a reading of " : "", name, text->text,
+		add_note(r->trace->notes, "%s:%zu: left out %s%s, as '%s' is %s", r->csv->path, text->line, is_watts ? "a reading of " : "", name, text->text,
 			   field->is_time ? "not a date like 2024-05-31 14:00:00, or could have its day or its month first" : "not a plain number");
 	for (size_t row = r->first_row; !is_watts && row < r->trace->nr_rows; row++)
 		field->column->values[row] = NAN;
 	return true;
 }
 
-static const struct field *field_with(const struct reader *r, enum number_kind kind)
-{
-	for (size_t i = 0; i < r->nr_fields; i++) {
-		if (r->fields[i].count[kind])
-			return &r->fields[i];
-	}
-	return nullptr;
-}
-
 static bool check_fields(struct reader *r, GError **error)
 {
-	const struct field *point = field_with(r, NUMBER_POINT);
-	const struct field *comma = field_with(r, NUMBER_COMMA);
-	const struct field *ambiguous = field_with(r, NUMBER_AMBIGUOUS);
+	const struct field *point = nullptr, *comma = nullptr, *ambiguous = nullptr;
 
-	for (size_t i = 0; i < r->nr_fields; i++) {
-		if (r->fields[i].column && !check_text(r, &r->fields[i], error))
+	for (struct field *field = r->fields; field < r->fields + r->nr_fields; field++) {
+		if (field->column && !check_text(r, field, error))
 			return false;
+		point = point ?: field->count[NUMBER_POINT] ? field : nullptr;
+		comma = comma ?: field->count[NUMBER_COMMA] ? field : nullptr;
+		ambiguous = ambiguous ?: field->count[NUMBER_AMBIGUOUS] ? field : nullptr;
 	}
 	if (ambiguous && !comma)
 		return fail_cell(r, ambiguous, NUMBER_AMBIGUOUS,
@@ -487,58 +465,51 @@ static void join_dates(struct reader *r)
 	}
 }
 
-/* Infinite values, and readings that no machine can give. If those are the most, the column is not what it seems. */
-static bool drop_impossible(struct reader *r, struct column *column, bool is_watts, GError **error)
+/* Readings that no machine can give. If those are the most, the column is not what it seems. */
+static bool drop_impossible(struct reader *r, struct column *watts, GError **error)
 {
-	size_t count = 0, first = 0;
-	double value = 0;
+	struct sighting first = {};
+	size_t count = 0;
 
-	for (size_t row = r->trace->nr_rows; row-- > r->first_row;) {
-		if (is_watts ? column->values[row] < 0 || column->values[row] > KWATT_MAX_UW / 2e6 : isinf(column->values[row])) {
-			value = column->values[first = row];
-			column->values[row] = NAN;
-			count++;
-		}
+	for (size_t row = r->first_row; watts && row < r->trace->nr_rows; row++) {
+		if (!(watts->values[row] < 0 || watts->values[row] > KWATT_MAX_UW / 2e6))
+			continue;
+		if (!count++)
+			g_snprintf(first.text, sizeof(first.text), "%g", watts->values[row]);
+		first.line = first.line ?: r->trace->line[row];
+		watts->values[row] = NAN;
 	}
-	if (is_watts && 2 * count > r->trace->nr_rows - r->first_row)
-		return trace_fail_at(r->trace, first, error, "watts is %g, and most rows are not from 0 to %g W: is it in another unit?", value, KWATT_MAX_UW / 2e6);
-	if (count)
-		trace_note(r->trace, "%s:%u: left out %zu impossible value%s of %s, such as %g", r->csv.path, r->trace->line[first], count, count > 1 ? "s" : "", column->name, value);
-	return true;
+	note_impossible(r, "watts", count, first.line, first.text);
+	return 2 * count <= r->trace->nr_rows - r->first_row ||
+	       fail_at(error, r->csv->path, first.line, "watts is %s, and most rows are not from 0 to %g W: is it in another unit?", first.text, KWATT_MAX_UW / 2e6);
 }
 
 static bool finish_file(struct reader *r, GError **error)
 {
 	if (r->trace->nr_rows == r->first_row)
-		return fail(error, "%s: no rows of data", r->csv.path);
+		return fail(error, "%s: no rows of data", r->csv->path);
 	if (r->nr_strays)
-		trace_note(r->trace, "%s:%zu: skipped %zu line%s that %s no whole row", r->csv.path, r->stray.line, r->nr_strays,
-			   r->nr_strays > 1 ? "s" : "", r->nr_strays > 1 ? "are" : "is");
-	for (size_t i = 0; i < r->nr_fields; i++) {
-		if (r->fields[i].column && r->fields[i].count[NUMBER_INFINITE] && !drop_impossible(r, r->fields[i].column, false, error))
-			return false;
-	}
+		add_note(r->trace->notes, "%s:%zu: skipped %zu line%s that %s no whole row", r->csv->path, r->first_stray_line, r->nr_strays,
+			 r->nr_strays > 1 ? "s" : "", r->nr_strays > 1 ? "are" : "is");
 	if (!check_fields(r, error))
 		return false;
 	join_dates(r);
-	return adopt_columns(r->trace, r->names, error) && (!trace_column(r->trace, "watts") || drop_impossible(r, trace_column(r->trace, "watts"), true, error));
+	return adopt_columns(r->trace, r->names, error) && drop_impossible(r, trace_column(r->trace, "watts"), error);
 }
 
 static bool read_file(struct reader *r, GError **error)
 {
-	if (csv_has_more_lines(&r->csv, TRACE_MAX_ROWS + 1))
-		return fail(error, "%s: more than %d rows", r->csv.path, TRACE_MAX_ROWS);
-	while (!csv_at_end(&r->csv)) {
+	while (!csv_at_end(r->csv)) {
 		struct csv_record *records;
 		size_t skipped = 0, count;
 
-		if (!csv_next_block(&r->csv, error))
+		if (!csv_next_block(r->csv, error))
 			return false;
 		progress("reading rows", r->trace->nr_rows, 0);
-		count = r->csv.records->len;
+		count = r->csv->records->len;
 		if (!count)
 			continue;
-		records = (struct csv_record *)r->csv.records->data;
+		records = (struct csv_record *)r->csv->records->data;
 		if (!r->header && !start_table(r, records, count, &skipped, error))
 			return false;
 		if (!read_records(r, records + skipped, count - skipped, error))
@@ -555,35 +526,24 @@ static void drop_empty_columns(struct trace *trace)
 
 		while (row < trace->nr_rows && isnan(column->values[row]))
 			row++;
-		if (row == trace->nr_rows)
+		if (row == trace->nr_rows && g_hash_table_remove(trace->by_name, column->name))
 			g_ptr_array_remove_index(trace->columns, i);
 	}
 }
 
-bool trace_append_file(struct trace *trace, const char *path, GError **error)
+bool trace_append_file(struct trace *trace, struct csv *csv, GError **error)
 {
-	struct trace_file file = { g_strdup(path), trace->nr_rows };
-	struct reader r = { .trace = trace, .first_row = trace->nr_rows, .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr) };
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+	struct reader r = { .trace = trace, .csv = csv, .first_row = trace->nr_rows, .names = names };
 
-	g_array_append_val(trace->files, file);
-	bool ok = csv_open(&r.csv, path, trace->reading.text, error) && read_file(&r, error);
+	g_array_append_vals(trace->files, &(struct trace_file){ g_strdup(csv->path), trace->nr_rows }, 1);
+	bool ok = read_file(&r, error);
 	if (ok)
 		drop_empty_columns(trace);
-
-	for (size_t i = 0; i < r.nr_fields * NUMBER_KINDS; i++)
-		g_free(r.fields[i / NUMBER_KINDS].first[i % NUMBER_KINDS].text);
-	for (size_t i = 0; i < r.nr_fields; i++)
-		g_free(r.fields[i].meaning);
-	for (int i = 0; i < NR_TEXTS; i++) {
-		if (r.previous[i])
-			g_string_free(r.previous[i], true);
-	}
-	if (r.header)
-		g_string_free(r.header, true);
+	for (int i = 0; i < NR_TEXTS; i++)
+		g_free(r.previous[i]);
+	g_free(r.header);
 	g_free(r.joined_header);
-	g_free(r.ragged.text);
 	g_free(r.fields);
-	g_hash_table_unref(r.names);
-	csv_close(&r.csv);
 	return ok;
 }

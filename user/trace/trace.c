@@ -29,7 +29,8 @@ struct trace *trace_new(void)
 	struct trace *trace = g_new0(struct trace, 1);
 
 	trace->files = g_array_new(false, false, sizeof(struct trace_file));
-	trace->columns = g_ptr_array_new_with_free_func(column_free);
+	trace->columns = g_ptr_array_new_null_terminated(1, column_free, true);
+	trace->by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	trace->features = g_ptr_array_new();
 	trace->parts = g_ptr_array_new();
 	trace->hidden = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
@@ -54,6 +55,7 @@ void trace_free(struct trace *trace)
 		g_free(g_array_index(trace->files, struct trace_file, i).path);
 	g_array_unref(trace->files);
 	g_ptr_array_unref(trace->columns);
+	g_hash_table_unref(trace->by_name);
 	g_ptr_array_unref(trace->features);
 	g_ptr_array_unref(trace->parts);
 	g_hash_table_unref(trace->hidden);
@@ -82,15 +84,23 @@ char *trace_column_name(const char *spelling)
 	return strchr(name, '/') ? name : g_strdelimit(name, " -\t\r\n", '_');
 }
 
-struct column *trace_column(const struct trace *trace, const char *name)
+static void reserve_values(struct column *column, size_t cleared_from, size_t nr_rows)
 {
-	for (guint i = 0; i < trace->columns->len; i++) {
-		struct column *column = trace->columns->pdata[i];
+	column->values = g_renew(double, column->values, nr_rows + 1);
+	for (size_t row = cleared_from; row < nr_rows; row++)
+		column->values[row] = NAN;
+}
 
-		if (!strcmp(column->name, name))
-			return column;
-	}
-	return nullptr;
+/* With @clears, the new rows' values are missing. Large blocks move by remapping, so growing by a little costs no copy. */
+void trace_reserve(struct trace *trace, size_t nr_rows, bool clears)
+{
+	for_each_column(column, trace)
+		reserve_values(column, clears ? trace->room : nr_rows, nr_rows);
+	for (struct labels *l = trace->labels; l < trace->labels + NR_LABELS; l++)
+		l->of_row = l->of_row ? g_renew(guint32, l->of_row, nr_rows + 1) : nullptr;
+	trace->line = g_renew(guint32, trace->line, nr_rows + 1);
+	trace->window_start = g_renew(guint32, trace->window_start, nr_rows + 1);
+	trace->room = nr_rows;
 }
 
 /* Finds the column, or adds it with every value missing. */
@@ -100,13 +110,23 @@ struct column *trace_add_column(struct trace *trace, const char *name)
 
 	if (column)
 		return column;
-	column = g_new(struct column, 1);
+	column = g_new0(struct column, 1);
 	column->name = g_strdup(name);
-	column->values = g_new(double, trace->nr_rows);
-	for (size_t row = 0; row < trace->nr_rows; row++)
-		column->values[row] = NAN;
+	reserve_values(column, 0, trace->room);
 	g_ptr_array_add(trace->columns, column);
+	g_hash_table_insert(trace->by_name, column->name, column);
 	return column;
+}
+
+void trace_rename_column(struct trace *trace, const char *old_name, const char *name)
+{
+	struct column *column = trace_column(trace, old_name);
+
+	if (column && g_hash_table_remove(trace->by_name, old_name)) {
+		g_free(column->name);
+		column->name = g_strdup(name);
+		g_hash_table_replace(trace->by_name, column->name, column);
+	}
 }
 
 /* The number of a label's name, which is added if it is new. */
@@ -139,25 +159,6 @@ const struct trace_file *trace_file_of(const struct trace *trace, size_t row)
 	while (file->first_row > row)
 		file--;
 	return file;
-}
-
-bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_autofree char *cause = g_strdup_vprintf(format, args);
-	va_end(args);
-	return fail(error, "%s:%u: %s", trace_file_of(trace, row)->path, trace->line[row], cause);
-}
-
-void trace_note(const struct trace *trace, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_ptr_array_add(trace->notes, g_strdup_vprintf(format, args));
-	va_end(args);
 }
 
 /* For a message: the first few of some names, or of some columns' names. */
@@ -219,8 +220,7 @@ static bool assign_roles(struct trace *trace, GError **error)
 		{ TRACE_SLOTS_COLUMN, &trace->pmu_slots, 0, 1000 },
 	};
 
-	for (guint i = 0; i < trace->columns->len; i++) {
-		struct column *column = trace->columns->pdata[i];
+	for_each_column(column, trace) {
 		bool is_part = g_str_has_prefix(column->name, "watts_");
 		size_t r = 0;
 
@@ -355,7 +355,9 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, const struct read_
 
 	trace->reading = reading ? *reading : (struct read_options){};
 	for (size_t i = 0; i < nr_paths; i++) {
-		if (!trace_append_file(trace, paths[i], error))
+		g_auto(Csv) csv = {};
+
+		if (!csv_open(&csv, paths[i], error) || !trace_append_file(trace, &csv, error))
 			return nullptr;
 	}
 	if (!trace_index(trace, error) || !check_frequencies(trace, error))

@@ -2,10 +2,9 @@
 #ifndef KWATT_TRACE_H
 #define KWATT_TRACE_H
 
-#include "fail.h"
+#include "trace/csv.h"
 
 constexpr int TRACE_MAX_COLUMNS = 4096;
-constexpr int TRACE_MAX_ROWS = 100000000;
 /* Later times are dates: nobody measured power in the 1970s with these tools. */
 constexpr double DATED_S = 3e8;
 #define TRACE_BUSY_COLUMN	"busy_share"
@@ -55,12 +54,12 @@ struct read_options {
 	const char *fields;	/* the header, in place of the file's own if it has as many cells */
 	bool keeps_header;	/* unless that names no time */
 	bool is_log;		/* its rows may be in any order, and a rename may be meant for another */
-	const char *text;	/* if the file has been read already */
 };
 
 /* One or more CSV files, in columns. docs/reference/traces.md has the format. */
 typedef struct trace {
 	size_t nr_rows;
+	size_t room;		/* for how many rows there is memory */
 	size_t nr_windows;
 	guint32 *window_start;	/* each window's first row, and then @nr_rows */
 	bool *continues;	/* whether the window before each one is its past */
@@ -68,6 +67,7 @@ typedef struct trace {
 	guint32 *line;
 	GArray *files;
 	GPtrArray *columns;	/* all the numeric ones */
+	GHashTable *by_name;
 	GHashTable *hidden;	/* the names of those that only stand for another */
 	struct labels labels[NR_LABELS];
 	struct read_options reading;	/* while it is being read */
@@ -90,17 +90,12 @@ struct trace *trace_read(char *const *paths, size_t nr_paths, const struct read_
 void trace_free(struct trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
-struct column *trace_column(const struct trace *trace, const char *name);
 int trace_find_label(const char *name);
 char *trace_label_name(const char *spelling);
 char *trace_column_name(const char *spelling);
 const struct trace_file *trace_file_of(const struct trace *trace, size_t row);
 [[nodiscard]]
-bool trace_fail_at(const struct trace *trace, size_t row, GError **error, const char *format, ...)
-	G_GNUC_PRINTF(4, 5);
-[[nodiscard]]
 bool trace_require_watts(const struct trace *trace, GError **error);
-void trace_note(const struct trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *trace_list_names(const GPtrArray *names, bool of_columns);
 bool trace_is_level(const char *name);
 bool trace_stays_when_idle(const char *name);
@@ -111,9 +106,16 @@ struct trace *trace_new(void);
 guint32 trace_intern(struct labels *labels, const char *name);
 [[nodiscard]]
 bool trace_index(struct trace *trace, GError **error);
+void trace_reserve(struct trace *trace, size_t nr_rows, bool clears);
 struct column *trace_add_column(struct trace *trace, const char *name);
+void trace_rename_column(struct trace *trace, const char *old_name, const char *name);
 [[nodiscard]]
-bool trace_append_file(struct trace *trace, const char *path, GError **error);
+bool trace_append_file(struct trace *trace, struct csv *csv, GError **error);
+
+static inline struct column *trace_column(const struct trace *trace, const char *name)
+{
+	return g_hash_table_lookup(trace->by_name, name);
+}
 
 static inline guint32 trace_label(const struct trace *trace, enum label label, size_t row)
 {
@@ -154,6 +156,12 @@ static inline double trace_khz(const struct trace *trace, size_t row)
 {
 	return trace->khz && trace->khz[row] > 0 ? trace->khz[row] : 0;
 }
+
+#define trace_fail_at(trace, row, error, ...) fail_at(error, trace_file_of(trace, row)->path, (trace)->line[row], __VA_ARGS__)
+
+/* The loop must add no column to @trace. */
+#define for_each_column(each, trace) \
+	for (struct column **next_##each = (struct column **)(trace)->columns->pdata, *each; (each = *next_##each++);)
 
 #define for_each_row_of(row, trace, window) \
 	for (size_t row = (trace)->window_start[window]; \

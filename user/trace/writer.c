@@ -13,6 +13,8 @@
 #include "trace/trace.h"
 #include "trace/writer.h"
 
+#define NUMBER "%.9g"
+
 static double epoch_s(void)
 {
 	return (g_get_real_time() - g_get_monotonic_time()) / 1e6;
@@ -60,14 +62,6 @@ bool trace_writer_resume(struct trace_writer *w, bool afresh, guint *run, GError
 	       fail_errno(error, w->partial_path);
 }
 
-static void put_number(GString *line, double value)
-{
-	if (isnan(value))
-		g_string_append_c(line, ',');
-	else
-		g_string_append_printf(line, ",%.9g", value);
-}
-
 static char *make_header(struct trace_writer *w, const struct window *first)
 {
 	GString *line = g_string_new("time_s");
@@ -107,24 +101,24 @@ static void put_row(GString *line, const struct trace_writer *w, const struct wi
 	g_string_append_printf(line, "%.6f", w->epoch_s + window->end_s);
 	csv_append_text(line, window->workload);
 	if (w->resumable)
-		put_number(line, window->run);
+		csv_append_number(line, NUMBER, window->run);
 	g_string_append_printf(line, ",%u", window->sequence);
 	csv_append_text(line, row->domain);
-	put_number(line, row->share);
+	csv_append_number(line, NUMBER, row->share);
 	if (w->has_khz)
-		put_number(line, row->khz);
+		csv_append_number(line, NUMBER, row->khz);
 	if (w->meter_scope)
-		put_number(line, window->meter_watts);
+		csv_append_number(line, NUMBER, window->meter_watts);
 	/* In a file, rates are over the share of time. */
 	for (guint i = 0; i < w->events->len; i++) {
 		bool level = trace_is_level(g_array_index(w->events, struct kwatt_event, i).name);
 
-		put_number(line, row->values[i] * (level ? 1 : row->busy_share / row->share));
+		csv_append_number(line, NUMBER, row->values[i] * (level ? 1 : row->busy_share / row->share));
 	}
 	if (w->has_isolated)
-		put_number(line, row->isolated_util_pct);
-	put_number(line, w->pmu_slots);
-	put_number(line, row->busy_share);
+		csv_append_number(line, NUMBER, row->isolated_util_pct);
+	csv_append_number(line, NUMBER, w->pmu_slots);
+	csv_append_number(line, NUMBER, row->busy_share);
 	if (w->domains->len > 1)
 		csv_append_text(line, cpus_of(w, row));
 	csv_append_text(line, w->meter_scope);
