@@ -100,6 +100,8 @@ sysstat_and_powerstat_are_read_or_sent_the_right_way() {
 	is_refused "perf's log.*kwatt import" kwatt train perf-psys.csv -o m.json
 	echo '{"time": 1, "watts": 2}' >log
 	is_refused "this is JSON" kwatt import log
+	echo '<?xml version="1.0"?>' >log
+	is_refused "this is XML" kwatt import log
 }
 
 one_impossible_reading_is_left_out() {
@@ -170,6 +172,52 @@ train_reads_what_import_does() {
 	trains 'on 4 windows' log --fields time,cpu_util_pct,watts
 }
 
+a_targets_unit_counts_wherever_it_stands() {
+	for header in 'Power (mW) avg' mW mw_psu1; do
+		table watts '4 5' "time,$header\n0,4000\n1,5000" --target "$header"
+	done
+	for header in 'Power (BTU/h)' 'Power [hp]' 'Used (kW h)' 'Total energy'; do
+		printf 'time,%s\n0,1\n1,2\n' "$header" >log
+		is_refused "not one of power or energy" kwatt import log --target "$header"
+	done
+}
+
+a_total_of_energy_may_wrap_often() {
+	generate 40 time,energy_uj 'print i, i % 20 * 5e7' >log
+	import log --target energy_uj
+	equal "watts" "$(over t.csv 'v("watts") != "" { print v("watts") }' | sort -u)" 50
+}
+
+one_impossible_counter_or_time_is_left_out() {
+	table cpu_util_pct '5 - 9 - 8' 'time,cpu_util_pct\n1,5\n2,-1\n3,9\n4,6553\n5,8'
+	says "left out 2 impossible readings of cpu_util_pct" cat err
+	table cpu_util_pct '50 380 390' 'time,cpu_util_pct\n1,50\n2,380\n3,390'
+	table cycles '5 - 6' '1.000000000,5,,cycles\n2.000000000,18446744073709551615,,cycles\n3.000000000,6,,cycles'
+	table watts '40 41 43' 'time,watts\n1717164001,40\n1717164002,41\n0,42\n1717164003,43'
+	says "log:4: left out 1 row" cat err
+	generate 40 freq_khz,cpu_util_pct,watts 'printf "%.0f,%d,%d\n", i == 7 ? 4294967295 : 1e6, i * 37 % 100, 10 + i * 37 % 100' >log
+	trains 'log:9: left out 1 impossible value of freq_khz' log
+}
+
+readings_of_different_things_are_not_averaged() {
+	for things in 'A B' '1 2'; do
+		generate 10 time,outlet,watts 'split("'"$things"'", thing, " "); print int(i / 2), thing[1 + i % 2], 100 + i' >log
+		is_refused "log:3: .*different things" kwatt import log
+	done
+	printf 'time,machine,watts\n1,a,40\n2,b,90\n' >log
+	is_refused "several machines" kwatt import log
+	table watts '41 45' 'time,outlet,watts\n1,A,40\n1,A,42\n2,A,44\n2,A,46'
+}
+
+times_may_be_spelt_as_date_and_time_print_them() {
+	for date in 'Fri May 31 02:00:01 PM UTC 2024' 'Fri 31 May 2024 02:00:01 PM UTC' 'Fri 31 May 14:00:01 GMT 2024'; do
+		printf 'date,watts\n%s,5\n' "$date" >log
+		says '^1717164001\.0' kwatt import log
+	done
+	table time_s '59.5 90' 'elapsed,watts\n0m59.500s,1\n1m30s,2'
+	table time_s '5 3601' 'elapsed,watts\nPT5S,1\nPT1H1S,2'
+}
+
 run_test leaks_and_clocks_are_no_features
 run_test other_headers_name_the_frequency_and_the_workload
 run_test a_missing_name_is_refused_with_the_valid_ones
@@ -186,4 +234,9 @@ run_test a_last_row_that_is_cut_short_is_left_out
 run_test a_row_of_units_is_honoured
 run_test a_bad_first_row_is_not_the_header
 run_test train_reads_what_import_does
+run_test a_targets_unit_counts_wherever_it_stands
+run_test a_total_of_energy_may_wrap_often
+run_test one_impossible_counter_or_time_is_left_out
+run_test readings_of_different_things_are_not_averaged
+run_test times_may_be_spelt_as_date_and_time_print_them
 finish

@@ -25,6 +25,7 @@ static const struct format {
 	{ "", "^ Performance counter stats", nullptr, nullptr, "this is perf stat's total, with no times: record with 'perf stat -a -I 1000 -x,'" },
 	{ "", "\\A(top - |procs -+memory)", nullptr, nullptr, "this is the text of top or vmstat: record with 'kwatt record', or with sar and 'sadf -d'" },
 	{ "", "\\A\\s*(\\[\\s*)?\\{", nullptr, nullptr, "this is JSON: make a table of it, as with jq -r '[.time, .watts] | @csv'" },
+	{ "", "\\A\\s*<(\\?xml|!DOCTYPE|html)", nullptr, nullptr, "this is XML or HTML: export a table as CSV, or use 'sadf -d' in place of -x" },
 	{ "", "^# (HELP|TYPE) ", nullptr, nullptr, "this is one scrape of Prometheus's metrics: export a range of time as CSV" },
 	{ "table", "", nullptr, table_read, nullptr },
 };

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table that the readers of logs fill, cell by cell. */
 
+#include <float.h>
+
 #include "import/log.h"
+#include "kernel/events.h"
 
 /* A reading stands for the time since the one before, unless that is more periods than this. */
 constexpr int GAP_PERIODS = 3;
 /* A reading of this many times the median is a code for none, or a glitch. */
 constexpr int ABSURD_RATIO = 30;
+/* No machine counts more in a second: a counter has wrapped. */
+constexpr double MOST_RATE = 1e15;
 /* A log of changes has more gaps than one in so many steps. */
 constexpr int STEPS_PER_GAP = 10;
 
@@ -124,28 +129,54 @@ static void finish_column(const struct log *log, struct column *column)
 	}
 }
 
-/* Leaves out the readings that cannot be true, and returns the median of the others, or NaN. */
-static double screen_watts(struct log *log, struct column *column)
+static void screen(struct log *log, struct column *column, double least, double most)
 {
-	double *values = column ? column->values : nullptr, median;
-	g_autofree double *sorted = g_new(double, log->spans->len);
-	guint count = 0, dropped = 0;
+	guint dropped = 0;
 
-	for (guint row = 0; values && row < log->spans->len; row++) {
-		sorted[count] = values[row];
-		count += values[row] > 0;
-	}
-	qsort(sorted, count, sizeof(*sorted), compare_doubles);
-	median = count ? sorted[count / 2] : NAN;
-	for (guint row = 0; count && row < log->spans->len; row++) {
-		bool absurd = values[row] <= 0 || (values[row] > ABSURD_RATIO * median && values[row] > 2 * sorted[count - 2 - count / 50]);
-
-		dropped += absurd;
-		values[row] = absurd ? NAN : values[row];
+	for (double *value = column->values; value < column->values + log->spans->len; value++) {
+		dropped += *value < least || *value > most;
+		*value = *value < least || *value > most ? NAN : *value;
 	}
 	if (dropped)
 		log_note(log, "left out %u impossible reading%s of %s", dropped, dropped > 1 ? "s" : "", column->name);
+}
+
+/* Of the values above 0: the median, and the largest but for a rare few. Both are NaN if there are none. */
+static double find_usual(const struct log *log, const struct column *column, double *high)
+{
+	g_autofree double *sorted = g_new(double, log->spans->len);
+	guint count = 0;
+
+	for (guint row = 0; column && row < log->spans->len; row++) {
+		sorted[count] = column->values[row];
+		count += sorted[count] > 0;
+	}
+	qsort(sorted, count, sizeof(*sorted), compare_doubles);
+	*high = count ? sorted[MAX(count, 2) - 2 - count / 50] : NAN;
+	return count ? sorted[count / 2] : NAN;
+}
+
+/* Leaves out the readings that cannot be true, and returns the median of the others, or NaN. */
+static double screen_watts(struct log *log, struct column *column)
+{
+	double high, median = find_usual(log, column, &high);
+
+	if (!isnan(median))
+		screen(log, column, DBL_MIN, fmax(ABSURD_RATIO * median, 2 * high));
 	return median;
+}
+
+/*
+ * A counter may well burst, so only what none can do is left out, beyond rounding.
+ * A percentage that is often over 100 is a sum over CPUs.
+ */
+static void screen_counter(struct log *log, struct column *column)
+{
+	double high = NAN;
+
+	if (g_str_has_suffix(column->name, "_pct"))
+		find_usual(log, column, &high);
+	screen(log, column, -0.5, high <= 100 ? 200 : MOST_RATE);
 }
 
 bool log_finish(struct log *log, GError **error)
@@ -153,8 +184,11 @@ bool log_finish(struct log *log, GError **error)
 	if (!log->spans->len || !log->table->columns->len)
 		return fail(error, "%s: no rows of counters or watts in this %s log", log->path, log->format);
 	finish_spans(log);
-	for_each_column(column, log->table)
+	for_each_column(column, log->table) {
 		finish_column(log, column);
+		if (event_is_known(column->name))
+			screen_counter(log, column);
+	}
 	double watts = screen_watts(log, log_find(log, "watts"));
 	if (watts < screen_watts(log, log_find(log, "watts_package")) && !log->has_target) {
 		trace_rename_column(log->table, "watts", "power_platform");

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "trace/heading.h"
 #include "trace/trace.h"
 
 constexpr int LOG_MAX_CELLS = 4096;

@@ -24,7 +24,42 @@ static GArray *sort_rows(const struct trace *trace, const double *time_s, GError
 			g_array_append_val(rows, row);
 	}
 	g_array_sort_with_data(rows, by_time, (void *)time_s);
-	return g_steal_pointer(&rows);
+	/* Among dates, an early time is from a clock that had not been set. */
+	const guint *sorted = (guint *)rows->data;
+	guint unset = 0;
+	while (rows->len && time_s[sorted[rows->len / 2]] > 2 * DATED_S && time_s[sorted[unset]] < DATED_S)
+		unset++;
+	if (unset)
+		add_note(trace->notes, "%s:%u: left out %u row%s with an impossible time", trace_file_of(trace, 0)->path,
+			 trace->line[sorted[0]], unset, unset > 1 ? "s" : "");
+	return g_array_remove_range(g_steal_pointer(&rows), 0, unset);
+}
+
+/*
+ * A table may have a row for each outlet or sensor at each time. Then some column says which:
+ * it starts each time with the same value, and has another in the next row.
+ */
+static bool check_one_series(const struct trace *trace, const GArray *rows, const double *time_s, GError **error)
+{
+	const guint *row = (guint *)rows->data;
+
+	for_each_column(column, trace) {
+		guint times = 0, alternations = 0, example = 0;
+
+		for (guint i = 0; i < rows->len; i++) {
+			if (i && time_s[row[i]] == time_s[row[i - 1]])
+				continue;
+			times++;
+			if (i + 1 < rows->len && time_s[row[i + 1]] == time_s[row[i]] && column->values[row[i]] == column->values[row[0]] &&
+			    fabs(column->values[row[i + 1]] - column->values[row[0]]) > 0 && !alternations++)
+				example = row[i + 1];
+		}
+		if (alternations > 1 && alternations > 0.9 * times)
+			return trace_fail_at(trace, example, error, "the rows of one time are readings of different things, by %s: "
+					     "keep one, give each its own column, or pass that column over with --fields",
+					     strcmp(column->name, TRACE_WORDS_COLUMN) ? column->name : "their text");
+	}
+	return true;
 }
 
 /* Rows of one time, such as a window's, are averaged. */
@@ -71,19 +106,21 @@ bool table_read(struct log *log, GError **error)
 		return false;
 	const struct column *time = trace_column(trace, "time_s"), *share = trace_column(trace, "share");
 	const GPtrArray *scopes = trace->labels[LABEL_METER_SCOPE].names;
-	g_ptr_array_extend_and_steal(log->table->notes, g_ptr_array_ref(trace->notes));
 	log->choices = g_steal_pointer(&trace->headers);
 	log->has_target = trace->nr_renamed;
 	log->scope = scopes->len == 2 ? g_intern_string(scopes->pdata[1]) : nullptr;
 	if (trace->labels[LABEL_CPUS].of_row)
 		return fail(error, "%s: a trace of several core types cannot be joined: record it beside the meter", log->path);
-	if (!time && log->table->notes->len)
-		return fail(error, "%s", (char *)log->table->notes->pdata[0]);
+	if (trace->labels[LABEL_MACHINE].names->len > 2)
+		return fail(error, "%s: it has rows of several machines: import each by itself", log->path);
+	if (!time && trace->notes->len)
+		return fail(error, "%s", (char *)trace->notes->pdata[0]);
 	if (!time)
 		return fail(error, "%s: no column has the time: name it with --fields; there are: %s", log->path, log->choices);
 	g_autoptr(GArray) rows = sort_rows(trace, time->values, error);
-	if (!rows)
+	if (!rows || (!share && !check_one_series(trace, rows, time->values, error)))
 		return false;
+	g_ptr_array_extend_and_steal(log->table->notes, g_ptr_array_ref(trace->notes));
 	for (guint i = 0, row; i < rows->len; i++) {
 		if (!log_row_at(log, NAN, time->values[g_array_index(rows, guint, i)], &row, error))
 			return false;
@@ -91,7 +128,7 @@ bool table_read(struct log *log, GError **error)
 	for_each_column(column, trace) {
 		const char *name = event_canonical_name(column->name);
 
-		if (matches("time_s|share|" TRACE_BUSY_COLUMN "|" TRACE_SLOTS_COLUMN, name) || g_hash_table_contains(trace->hidden, column->name) || log_find(log, name))
+		if (matches("time_s|share|" TRACE_WORDS_COLUMN "|" TRACE_BUSY_COLUMN "|" TRACE_SLOTS_COLUMN, name) || g_hash_table_contains(trace->hidden, column->name) || log_find(log, name))
 			continue;
 		struct column *mean = event_is_known(name) || g_str_has_prefix(name, "watts") ? trace_add_column(log->table, name) : log_extra_column(log, name);
 		if (mean)

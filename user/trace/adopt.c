@@ -11,6 +11,9 @@
 #include "trace/adopt.h"
 
 constexpr double LEAST_CPU_KHZ = 1e5;
+/* Headers that would be misread as watts. Energy with no unit could be in joules or in watt-hours. */
+#define NOT_POWER		".*([(\\[]([mk]?(a|v|va|var|ah)|%|db[mw]|hp|btu.*|°?c|[kmg]?hz)[)\\]]|_m[av]|_[mk]?va|energy)"
+#define SPLIT_WATT_HOURS	".*(\\b|_)[mk]?w(att)?[^a-z0-9]+h(ours?|rs?)?[)\\]]?"
 
 /* One half of NAME=HEADER. */
 static char *part_of(const char *rename, bool header)
@@ -94,7 +97,8 @@ static bool joules_to_watts(struct trace *trace, double *values, GError **error)
 {
 	const struct column *time = trace_column(trace, "time_s");
 	struct extent e = extent_of(trace, trace_column(trace, "watts"));
-	bool are_totals = e.falls <= e.count / 100 && e.largest > e.least;
+	/* A total falls only when it wraps, and the energy of each row about half the time. */
+	bool are_totals = e.falls <= e.count / 8 && e.largest > e.least;
 
 	if (isnan(extent_of(trace, time).least) || extent_of(trace, time).falls > e.count / 10)
 		return fail(error, "%s: energy makes watts only beside a column of rising times", last_file(trace)->path);
@@ -123,8 +127,8 @@ static bool adopt_given(struct trace *trace, const char *rename, GHashTable *hea
 		if (isnan(largest))
 			return fail(error, "%s: the column '%s' has no %s", path, *header, strcmp(name, "time_s") ? "numbers" : "seconds or dates like 2024-05-31 14:00:00");
 		to_joules = scale || strcmp(name, "watts") ? 0 : heading_scale_to(*header, "joules");
-		if (!scale && !to_joules && !strcmp(name, "watts") && g_regex_match_simple("([(\\[][mk]?(a|v|va|var|%|dbm|ah)[)\\]]|_m[av]|_[mk]?va)$", *header, 0, 0))
-			return fail(error, "%s: the unit of '%s' is not one of power or energy", path, *header);
+		if (!strcmp(name, "watts") && !heading.scale && matches(scale || to_joules ? SPLIT_WATT_HOURS : NOT_POWER, *header))
+			return fail(error, "%s: the unit of '%s' is not one of power or energy: put one in its header, as in (W), (J) or (Wh)", path, *header);
 		values = copy_scaled(trace, column, name, scale ?: to_joules ?: heading_guess_scale(name, largest), header > parts);
 	}
 	g_hash_table_add(headers, g_strdup(name));

@@ -203,6 +203,26 @@ struct text csv_cut_cell(struct text *rest, char separator)
 	return trim((struct text){ start, stop });
 }
 
+/* Whether all of @text matches. A file asks thousands of times, so @pattern, which must be a constant, is compiled once. */
+bool matches(const char *pattern, const char *text)
+{
+	static GHashTable *compiled;
+	GRegex *regex;
+
+#pragma omp critical(patterns)
+	{
+		compiled = compiled ?: g_hash_table_new(nullptr, nullptr);
+		regex = g_hash_table_lookup(compiled, pattern);
+		if (!regex) {
+			g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+
+			regex = g_regex_new(whole, G_REGEX_RAW, 0, nullptr);
+			g_hash_table_insert(compiled, (char *)pattern, regex);
+		}
+	}
+	return text[0] && g_regex_match(regex, text, 0, nullptr);
+}
+
 /* Valid UTF-8, with doubled quotes made single. */
 char *csv_cell_string(struct text cell)
 {
@@ -316,7 +336,7 @@ enum number_kind csv_cut_number(struct text *rest, char separator, double *value
 /* Rewrites a date that ends in its year as ISO 8601, unless it can be read two ways. */
 static void put_year_first(GString *text)
 {
-	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%a %d %b %Y", nullptr };
+	static const char *const formats[] = { "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", nullptr };
 	g_autofree char *only = nullptr;
 
 	for (const char *const *format = formats; *format; format++) {
@@ -337,6 +357,35 @@ static void put_year_first(GString *text)
 		g_string_assign(text, only);
 }
 
+/* Rewrites what date(1) prints as ISO 8601. A zone other than UTC is taken to be the local one. */
+static void drop_weekday(GString *text)
+{
+	static const char *const formats[] = { "%a %b %d %T %Z %Y", "%a %d %b %T %Z %Y", "%a %b %d %T %Y", "%a %d %b %Y %T %Z", nullptr };
+	struct tm day = {};
+
+	for (const char *const *format = formats; *format && g_ascii_isalpha(text->str[0]); format++) {
+		if (strptime(text->str, *format, &day) && !strpbrk(text->str, "+-"))
+			g_string_printf(text, "%d-%02d-%02d %02d:%02d:%02d%s", 1900 + day.tm_year, day.tm_mon + 1, day.tm_mday,
+					day.tm_hour, day.tm_min, day.tm_sec, strstr(text->str, " UTC") ? "Z" : "");
+	}
+}
+
+#define DURATION_PART "\\d{1,9}(\\.\\d+)?[HMS]"
+
+/* A duration in two or three units, such as 1m30.5s or PT1H5M. */
+static bool parse_duration(const char *text, double *seconds)
+{
+	if (!strpbrk(text, "HMS") || !matches("PT(" DURATION_PART "){1,3}|(" DURATION_PART " ?){2,3}", text))
+		return false;
+	*seconds = 0;
+	for (char *unit = (char *)text; (text = strpbrk(unit, G_CSET_DIGITS));) {
+		double count = g_ascii_strtod(text, &unit);
+
+		*seconds += count * (*unit == 'H' ? 3600 : *unit == 'M' ? 60 : 1);
+	}
+	return true;
+}
+
 /* A time of day or a duration: 14:00, 2:00:01, 05:30.5 in minutes, or 1 days 02:00:01. */
 static bool parse_clock(const char *text, double *seconds, double *hour)
 {
@@ -351,7 +400,7 @@ static bool parse_clock(const char *text, double *seconds, double *hour)
 }
 
 /*
- * That, what date(1) prints, or ISO 8601: also with slashes, no seconds, no time,
+ * Any of those, or ISO 8601: also with slashes, no seconds, no time,
  * the year last, AM and PM, or " UTC". A date with no zone is local.
  */
 bool csv_parse_time(struct text cell, double *seconds)
@@ -361,13 +410,12 @@ bool csv_parse_time(struct text cell, double *seconds)
 	g_autoptr(GDateTime) date = nullptr;
 	bool am = g_string_replace(text, " AM", "", 1), pm = g_string_replace(text, " PM", "", 1);
 	static thread_local GTimeZone *zone;
-	struct tm day = {};
 	double hour;
 
 	zone = zone ?: g_time_zone_new_local();
-	if (strptime(text->str, "%a %b %d %T %Z %Y", &day) || strptime(text->str, "%a %b %d %T %Y", &day))
-		g_string_printf(text, "%d-%02d-%02d %02d:%02d:%02d%s", 1900 + day.tm_year, day.tm_mon + 1, day.tm_mday,
-				day.tm_hour, day.tm_min, day.tm_sec, strstr(text->str, " UTC ") ? "Z" : "");
+	if (parse_duration(text->str, seconds))
+		return true;
+	drop_weekday(text);
 	g_string_replace(text, " UTC", "Z", 1);
 	g_string_replace(text, " +", "+", 1);
 	if (!parse_clock(am || pm ? text->str : spelling, seconds, &hour)) {

@@ -57,6 +57,7 @@ char csv_guess_separator(struct text record);
 struct text csv_cut_cell(struct text *rest, char separator);
 enum number_kind csv_cut_number(struct text *rest, char separator, double *value);
 bool csv_parse_time(struct text cell, double *seconds);
+bool matches(const char *pattern, const char *text);
 char *csv_cell_string(struct text cell);
 void csv_append_text(GString *line, const char *text);
 void csv_append_number(GString *line, const char *format, double value);

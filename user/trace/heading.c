@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Column headers as people write them: other words for the same thing, and units. */
 
+#include "trace/csv.h"
 #include "trace/heading.h"
 
 /* A header is one of the stems, and perhaps a unit. Loose stems mean other things too. */
@@ -22,26 +23,6 @@ static const struct quantity {
 	{ "run", "run(_(number|no|id))?", "", {} },
 };
 
-/* Whether all of @text matches. A file asks thousands of times, so @pattern, which must be a constant, is compiled once. */
-bool matches(const char *pattern, const char *text)
-{
-	static GHashTable *compiled;
-	GRegex *regex;
-
-#pragma omp critical(patterns)
-	{
-		compiled = compiled ?: g_hash_table_new(nullptr, nullptr);
-		regex = g_hash_table_lookup(compiled, pattern);
-		if (!regex) {
-			g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
-
-			regex = g_regex_new(whole, G_REGEX_RAW, 0, nullptr);
-			g_hash_table_insert(compiled, (char *)pattern, regex);
-		}
-	}
-	return text[0] && g_regex_match(regex, text, 0, nullptr);
-}
-
 /* Runs of letters and digits with underscores between, and the signs for percent and micro spelt out. */
 static char *words_of(const char *spelling)
 {
@@ -57,10 +38,10 @@ static char *words_of(const char *spelling)
 	return g_strdelimit(g_string_free(text, false), " ", '_');
 }
 
-static double unit_scale(const struct quantity *q, const char *words)
+static double unit_scale(const struct quantity *q, const char *word)
 {
-	for (int i = 0; strchr(words, '_') && q->units[i].symbols; i++) {
-		if (matches(q->units[i].symbols, strrchr(words, '_') + 1))
+	for (int i = 0; q->units[i].symbols; i++) {
+		if (matches(q->units[i].symbols, word))
 			return q->units[i].scale;
 	}
 	return 0;
@@ -92,7 +73,7 @@ struct heading heading_parse(const char *spelling)
 	g_autofree char *words = words_of(spelling);
 
 	for (const struct quantity *q = quantities; q < quantities + G_N_ELEMENTS(quantities); q++) {
-		struct heading heading = { .scale = unit_scale(q, words) };
+		struct heading heading = { .scale = strchr(words, '_') ? unit_scale(q, strrchr(words, '_') + 1) : 0 };
 		g_autofree char *stem = g_strndup(words, heading.scale ? (size_t)(strrchr(words, '_') - words) : strlen(words));
 
 		heading.is_loose = !matches(q->stems, stem) && !matches(q->stems, words);
@@ -105,16 +86,18 @@ struct heading heading_parse(const char *spelling)
 	return parse_feature(spelling);
 }
 
-/* The scale from the header's unit to @name, which may also be "joules". 0 if it has no such unit. */
+/* The scale to @name, which may also be "joules", from the header's last word that is one of its units. 0 if there is none. */
 double heading_scale_to(const char *spelling, const char *name)
 {
+	const struct quantity *q = quantities, *end = q + G_N_ELEMENTS(quantities);
 	g_autofree char *words = words_of(spelling);
+	double scale = 0;
 
-	for (const struct quantity *q = quantities; q < quantities + G_N_ELEMENTS(quantities); q++) {
-		if (!strcmp(name, q->name))
-			return unit_scale(q, words);
-	}
-	return 1;
+	while (q < end && strcmp(name, q->name))
+		q++;
+	for (char *rest = words; q < end && rest;)
+		scale = unit_scale(q, strsep(&rest, "_")) ?: scale;
+	return q < end ? scale : 1;
 }
 
 /* The header that says both, or NULL if @unit is none. It may be in brackets, empty or "-". */

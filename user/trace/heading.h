@@ -11,8 +11,6 @@ struct heading {
 	bool is_loose;	/* it counts only where no other column has that meaning */
 };
 
-bool matches(const char *pattern, const char *text);
-
 /* All of these take a column's name, as from trace_column_name(). */
 struct heading heading_parse(const char *spelling);
 double heading_scale_to(const char *spelling, const char *name);

@@ -47,6 +47,7 @@ struct reader {
 	struct sighting ragged;
 	size_t nr_strays, first_stray_line;
 	bool rows_start_with_digit;
+	struct column *words;	/* in a log */
 };
 
 struct shape {
@@ -171,6 +172,7 @@ static bool read_header(struct reader *r, struct text rest, size_t cells, bool g
 			r->nr_named = r->nr_fields + 1;
 		}
 	}
+	r->words = r->trace->reading.is_log ? trace_add_column(r->trace, TRACE_WORDS_COLUMN) : nullptr;
 	g_free(r->trace->headers);
 	r->trace->headers = trace_list_names(names, false);
 	return true;
@@ -247,6 +249,7 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 {
 	struct text rest = record->text;
 	bool ragged = false;
+	guint32 hash = 0;
 
 	for (size_t i = 0; i < r->nr_fields; i++) {
 		struct field *field = &r->fields[i];
@@ -264,10 +267,14 @@ static void parse_record(struct reader *r, const struct csv_record *record, size
 		kind = csv_cut_number(&rest, r->separator, &field->column->values[row]);
 		if (kind == NUMBER_TEXT)
 			kind = parse_spelt(field, csv_cut_cell(&(struct text){ before.start, before.end }, r->separator), &field->column->values[row]);
+		for (const char *p = before.start; r->words && kind == NUMBER_TEXT && p < MIN(rest.start, rest.end); p++)
+			hash = 33 * hash + *p;
 		if (!counts[i][kind]++)
 			note_sighting(&field->first[kind], record->line,
 				      csv_cut_cell(&before, r->separator));
 	}
+	if (r->words)
+		r->words->values[row] = hash;
 	if (ragged || shape_of(rest, r->separator).filled)
 		note_sighting(&r->ragged, record->line, record->text);
 }
@@ -466,22 +473,23 @@ static void join_dates(struct reader *r)
 }
 
 /* Readings that no machine can give. If those are the most, the column is not what it seems. */
-static bool drop_impossible(struct reader *r, struct column *watts, GError **error)
+static bool drop_impossible(struct reader *r, const char *name, double most, GError **error)
 {
+	struct column *column = trace_column(r->trace, name);
 	struct sighting first = {};
 	size_t count = 0;
 
-	for (size_t row = r->first_row; watts && row < r->trace->nr_rows; row++) {
-		if (!(watts->values[row] < 0 || watts->values[row] > KWATT_MAX_UW / 2e6))
+	for (size_t row = r->first_row; column && row < r->trace->nr_rows; row++) {
+		if (!(column->values[row] < 0 || column->values[row] > most))
 			continue;
 		if (!count++)
-			g_snprintf(first.text, sizeof(first.text), "%g", watts->values[row]);
+			g_snprintf(first.text, sizeof(first.text), "%g", column->values[row]);
 		first.line = first.line ?: r->trace->line[row];
-		watts->values[row] = NAN;
+		column->values[row] = NAN;
 	}
-	note_impossible(r, "watts", count, first.line, first.text);
+	note_impossible(r, name, count, first.line, first.text);
 	return 2 * count <= r->trace->nr_rows - r->first_row ||
-	       fail_at(error, r->csv->path, first.line, "watts is %s, and most rows are not from 0 to %g W: is it in another unit?", first.text, KWATT_MAX_UW / 2e6);
+	       fail_at(error, r->csv->path, first.line, "%s is %s, and most rows are not from 0 to %g: is it in another unit?", name, first.text, most);
 }
 
 static bool finish_file(struct reader *r, GError **error)
@@ -494,7 +502,8 @@ static bool finish_file(struct reader *r, GError **error)
 	if (!check_fields(r, error))
 		return false;
 	join_dates(r);
-	return adopt_columns(r->trace, r->names, error) && drop_impossible(r, trace_column(r->trace, "watts"), error);
+	return adopt_columns(r->trace, r->names, error) && drop_impossible(r, "watts", KWATT_MAX_UW / 2e6, error) &&
+	       drop_impossible(r, "freq_khz", KWATT_MAX_KHZ, error);
 }
 
 static bool read_file(struct reader *r, GError **error)

@@ -10,6 +10,8 @@ constexpr double DATED_S = 3e8;
 #define TRACE_BUSY_COLUMN	"busy_share"
 #define TRACE_SLOTS_COLUMN	"pmu_slots"
 #define TRACE_ISOLATED_COLUMN	"isolated_util_pct"
+/* In a log, a hash of each row's cells of text. No header gives a name in capitals. */
+#define TRACE_WORDS_COLUMN	"TEXT"
 
 /* A missing value is NaN. */
 typedef struct column {
