@@ -218,6 +218,39 @@ times_may_be_spelt_as_date_and_time_print_them() {
 	table time_s '5 3601' 'elapsed,watts\nPT5S,1\nPT1H1S,2'
 }
 
+a_tools_last_line_may_be_cut_short() {
+	printf '# hostname;interval;timestamp;CPU;%%user;%%idle\nh;1;1717164001;-1;5.00;95.00\nh;1;1717164002;-1;6.00;94.00' >whole
+	imports cpu_util_pct '5 6' whole
+	head -c -4 whole >log
+	imports cpu_util_pct 5 log
+	says "log:3: skipped the last line" cat err
+	printf 'Busy%%\tPkgWatt\n3.00\t120.25\n3.00\t12' >log
+	imports watts 120.25 log --interval 1
+	printf '%s.000000000,S%s,8,20,Joules,power/energy-pkg/,1,100\n' 1 0 1 1 2 0 2 1 3 0 >whole
+	imports watts '40 40 -' whole
+	printf '3.000000000,S1,8,20,,pow' | cat whole - >log
+	import log
+	equal "columns" "$(head -n 1 t.csv)" time_s,watts,meter_scope
+}
+
+a_date_with_no_separators_is_not_milliseconds() {
+	printf '%s\n' time,watts 20240531140059,1 20240531140100,2 >log
+	is_refused "log:2: .*dates with no separators" kwatt import log
+}
+
+countdowns_and_clocks_in_any_order_are_no_features() {
+	generate 120 time,hour,minute,left,battery_pct,util,watts \
+		'u = rand(); used += u; print i * 37 % 120, 14 + (i > 90), int(i / 60), 900 - used, 100 - int(used), 100 * u, 40 + 50 * u + rand()' >log
+	trains '^features: +util$' log
+}
+
+training_leaves_out_an_impossible_count() {
+	for count in -9999 1.8e19; do
+		generate 120 cycles,watts 'u = rand(); print i == 9 ? "'$count'" : 1e9 * u, 40 + 50 * u + rand()' >log
+		trains 'left out 1 of 120 .*impossible cycles.*log:11' log
+	done
+}
+
 run_test leaks_and_clocks_are_no_features
 run_test other_headers_name_the_frequency_and_the_workload
 run_test a_missing_name_is_refused_with_the_valid_ones
@@ -239,4 +272,8 @@ run_test a_total_of_energy_may_wrap_often
 run_test one_impossible_counter_or_time_is_left_out
 run_test readings_of_different_things_are_not_averaged
 run_test times_may_be_spelt_as_date_and_time_print_them
+run_test a_tools_last_line_may_be_cut_short
+run_test a_date_with_no_separators_is_not_milliseconds
+run_test countdowns_and_clocks_in_any_order_are_no_features
+run_test training_leaves_out_an_impossible_count
 finish

@@ -7,7 +7,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
 	const struct log_options options = {
-		.fields = bytes % 4 == 1 ? "CPU;%user;%idle" : nullptr, .interval_s = bytes % 2, .all_columns = bytes % 3 == 0
+		.fields = bytes % 4 == 1 ? "CPU;%user;%idle" : nullptr, .interval_s = bytes % 2, .all_columns = bytes % 3 == 0,
+		.target = bytes % 5 == 1 ? "Temp+Pwr Consumption" : bytes % 5 == 2 ? "p" : nullptr
 	};
 	const uint8_t *end = data + bytes, *middle = memchr(data, '\f', bytes) ?: end;
 	g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func(log_free);

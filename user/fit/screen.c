@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Faults that show only in how a column behaves: running totals, clocks, meter glitches and a stuck meter. */
+/* Faults that show only in how a column behaves: running totals, clocks, glitches and a stuck meter. */
 
 #include "fit/load.h"
 #include "fit/moments.h"
@@ -29,8 +29,8 @@ static double correlation_of(const double *x, const double *y, size_t count)
 	return correlation(m, 0, 1);
 }
 
-/* A total starts again with each run, and now and then when it wraps. */
-static bool only_rises(const struct dataset *dataset, const double *values)
+/* Or falls, if @sign is -1. A total starts again with each run, and now and then when it wraps. */
+static bool only_rises(const struct dataset *dataset, const double *values, int sign)
 {
 	const struct trace *trace = dataset->trace;
 	size_t rises = 0, falls = 0, count = dataset->all.count, restarts = count / 100;
@@ -41,8 +41,8 @@ static bool only_rises(const struct dataset *dataset, const double *values)
 			       trace_label(trace, LABEL_WORKLOAD, row) != trace_label(trace, LABEL_WORKLOAD, before) ||
 			       trace_file_of(trace, row) != trace_file_of(trace, before);
 
-		rises += !new_run && values[row] > values[before];
-		falls += !new_run && values[row] < values[before];
+		rises += !new_run && sign * values[row] > sign * values[before];
+		falls += !new_run && sign * values[row] < sign * values[before];
 	}
 	return falls <= restarts && rises + 1 >= FEWEST_RISING && rises > count / 2;
 }
@@ -59,7 +59,7 @@ static bool rises_evenly(const double *steps, size_t count)
 	return alike > 0.8 * count;
 }
 
-static enum rise why_it_rises(const struct dataset *dataset, const struct column *column)
+static enum rise why_it_rises(const struct dataset *dataset, const struct column *column, int sign)
 {
 	const double *values = column->values;
 	size_t count = dataset->all.count - 1;
@@ -67,8 +67,8 @@ static enum rise why_it_rises(const struct dataset *dataset, const struct column
 	double *steps = levels + count, *watts = steps + count;
 
 	for (size_t i = 0; i < count; i++) {
-		levels[i] = values[dataset->trace->window_start[dataset->all.windows[i + 1]]];
-		steps[i] = levels[i] - values[dataset->trace->window_start[dataset->all.windows[i]]];
+		levels[i] = sign * values[dataset->trace->window_start[dataset->all.windows[i + 1]]];
+		steps[i] = levels[i] - sign * values[dataset->trace->window_start[dataset->all.windows[i]]];
 		steps[i] = steps[i] < 0 && i ? steps[i - 1] : steps[i];
 		watts[i] = window_watts(dataset->trace, dataset->all.windows[i + 1]);
 	}
@@ -77,7 +77,7 @@ static enum rise why_it_rises(const struct dataset *dataset, const struct column
 		return RISE_WITH_TIME;
 	if (by_step > fmax(by_level, TOTAL_CORRELATION))
 		return RISE_BY_WORK;
-	return by_level > RAMP_CORRELATION ? RISE_WITH_POWER : RISE_WITH_TIME;
+	return (sign > 0 ? by_level : fabs(by_level)) > RAMP_CORRELATION ? RISE_WITH_POWER : RISE_WITH_TIME;
 }
 
 /* Columns that the user has @named stay, but no model can run on a total. */
@@ -86,15 +86,18 @@ bool screen_rising_columns(struct dataset *dataset, bool named, GError **error)
 	for (guint f = 0; f < dataset->features->len; f++) {
 		const struct column *column = dataset->features->pdata[f];
 
-		if (g_str_has_suffix(column->name, "_pct") || trace_is_level(column->name) || !only_rises(dataset, column->values))
+		if (g_str_has_suffix(column->name, "_pct") || trace_is_level(column->name))
 			continue;
-		enum rise rise = why_it_rises(dataset, column);
-		if (rise == RISE_BY_WORK)
+		int sign = only_rises(dataset, column->values, 1) ? 1 : -1;
+		if (sign < 0 && (dataset->features->len == 1 || !only_rises(dataset, column->values, -1) || event_is_known(column->name)))
+			continue;
+		enum rise rise = why_it_rises(dataset, column, sign);
+		if (rise == RISE_BY_WORK && sign > 0)
 			return fail(error, "%s: %s only ever rises, so it is a running total, and a model needs rates: 'kwatt import --values totals' makes them",
 				    trace_file_of(dataset->trace, 0)->path, column->name);
 		if (rise == RISE_WITH_POWER || named)
 			continue;
-		g_ptr_array_add(dataset->notes, g_strdup_printf("left out %s, which only rises with time", column->name));
+		g_ptr_array_add(dataset->notes, g_strdup_printf("left out %s, which only %s with time", column->name, sign > 0 ? "rises" : "falls"));
 		g_ptr_array_remove_index(dataset->features, f--);
 	}
 	return true;
@@ -176,6 +179,20 @@ static void find_glitches(const struct dataset *dataset, bool *faulty)
 	}
 }
 
+/* A wrapped counter, or a code for none such as -1, in a column that is otherwise a rate. Returns whether there is any. */
+static bool find_impossible(const struct dataset *dataset, const double *values, bool *faulty)
+{
+	size_t count = dataset->all.count, most = MIN(MAX(GLITCH_SHARE * count, FEW_GLITCHES), count / 20), found = 0;
+
+	for (size_t i = 0; i < count && found <= most; i++) {
+		double value = values[dataset->trace->window_start[dataset->all.windows[i]]];
+
+		faulty[i] = value <= -1 || value > TRACE_MAX_RATE;
+		found += faulty[i] ? 1 : value < 0 ? count : 0;
+	}
+	return found && found <= most;
+}
+
 static size_t end_of_repeats(const struct dataset *dataset, size_t start)
 {
 	size_t end = start + 1;
@@ -224,6 +241,13 @@ void screen_readings(struct dataset *dataset)
 {
 	g_autofree bool *faulty = g_new(bool, dataset->all.count);
 
+	for (guint f = 0; f < dataset->features->len; f++) {
+		const struct column *column = dataset->features->pdata[f];
+		g_autofree char *what = g_strdup_printf("that have an impossible %s", column->name);
+
+		if (find_impossible(dataset, column->values, faulty))
+			leave_out(dataset, faulty, what);
+	}
 	find_glitches(dataset, faulty);
 	leave_out(dataset, faulty, "that are far from all others, with nothing in the counters to explain it");
 	find_stuck(dataset, faulty);

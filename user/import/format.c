@@ -17,7 +17,7 @@ static const struct format {
 	bool (*read_rest)(struct log *log, GError **error);
 	const char *advice;
 } formats[] = {
-	{ "perf", "^\\{\"interval\"|^ *\\d+[.,]\\d{9}[,;|\\t].*[,;|\\t]([a-z]|<not )|^# +time .*counts ", perf_read_line, nullptr, "this is perf's log: " USE_IMPORT },
+	{ "perf", "^\\{\"interval\"|^ *\\d+[.,]\\d{9}[,;|\\t].*[,;|\\t]([a-z]|<not )|^# +time .*counts ", perf_read_line, perf_close_last_row, "this is perf's log: " USE_IMPORT },
 	{ "sadf", "^# hostname;interval;|^[^;\\n]+;-?\\d+;(\\d{4}-\\d\\d-\\d\\d [^;\\n]+|\\d{10});", sadf_read_line, nullptr, "this is sadf's log: " USE_IMPORT },
 	{ "turbostat", "Busy%|Bzy_MHz|PkgWatt", turbostat_read_line, nullptr, "this is turbostat's log: " USE_IMPORT },
 	{ "ipmitool", "\\|.*\\bWatts\\b.*\\||\\| [\\d.]+ Watts|\\|.* (degrees C|Volts|RPM) +\\||Instantaneous power reading", ipmi_read_line, ipmi_choose_watts, "this is ipmitool's log: " USE_IMPORT },

@@ -10,8 +10,6 @@
 constexpr int GAP_PERIODS = 3;
 /* A reading of this many times the median is a code for none, or a glitch. */
 constexpr int ABSURD_RATIO = 30;
-/* No machine counts more in a second: a counter has wrapped. */
-constexpr double MOST_RATE = 1e15;
 /* A log of changes has more gaps than one in so many steps. */
 constexpr int STEPS_PER_GAP = 10;
 
@@ -39,6 +37,14 @@ enum number_kind log_number(const char *cell, double *value)
 bool log_time(const char *cell, double *seconds)
 {
 	return log_number(cell, seconds) < NUMBER_INFINITE || (csv_parse_time(text_of(cell), seconds) && isfinite(*seconds));
+}
+
+/* For a line that looks cut short. Only the last can be, by a full disk or a kill. */
+bool log_skips_last_line(struct log *log)
+{
+	if (log->is_last_line)
+		add_note(log->table->notes, "%s:%zu: skipped the last line, which is cut short", log->path, log->line);
+	return log->is_last_line;
 }
 
 /* Finds the row that ends at @to_s, or adds it at the end. */
@@ -176,7 +182,7 @@ static void screen_counter(struct log *log, struct column *column)
 
 	if (g_str_has_suffix(column->name, "_pct"))
 		find_usual(log, column, &high);
-	screen(log, column, -0.5, high <= 100 ? 200 : MOST_RATE);
+	screen(log, column, -0.5, high <= 100 ? 200 : TRACE_MAX_RATE);
 }
 
 bool log_finish(struct log *log, GError **error)

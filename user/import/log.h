@@ -40,7 +40,7 @@ typedef struct log {
 	/* While reading. */
 	struct csv csv;
 	size_t line;
-	bool is_last_line;	/* which may be cut short */
+	bool is_last_line;
 	GHashTable *counts;	/* the columns that are still to be divided by their rows' lengths */
 	GPtrArray *left_out;
 
@@ -60,6 +60,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_free)
 /* The formats. */
 typedef bool line_reader(struct log *log, char *line, GError **error);
 line_reader perf_read_line, sadf_read_line, turbostat_read_line, ipmi_read_line;
+bool perf_close_last_row(struct log *log, GError **error);
 bool ipmi_choose_watts(struct log *log, GError **error);
 bool table_read(struct log *log, GError **error);
 
@@ -67,6 +68,7 @@ bool table_read(struct log *log, GError **error);
 guint log_split(char *line, char separator, char **cells);
 enum number_kind log_number(const char *cell, double *value);
 bool log_time(const char *cell, double *seconds);
+bool log_skips_last_line(struct log *log);
 [[nodiscard]]
 bool log_row_at(struct log *log, double from_s, double to_s, guint *row, GError **error);
 struct column *log_extra_column(struct log *log, const char *name);

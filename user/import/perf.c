@@ -41,6 +41,8 @@ static bool add_count(struct log *log, double time_s, const char *place, const c
 	double value, start_s = fmax(log->stamp_s, 0);
 	guint row;
 
+	if (!counter && log->spans->len && !log->csv.ends_in_newline && log_span(log, 0)->to_s < start_s + time_s && log_skips_last_line(log))
+		return true;
 	if (log_number(count, &value) == NUMBER_TEXT || !event[0] || g_ascii_isdigit(event[0]))
 		return log_fail(log, error, "'%s' of '%s' is not a count of an event: record with LC_ALL=C", count, event);
 	if (!counter) {
@@ -69,7 +71,7 @@ static bool read_json(struct log *log, const char *line, GError **error)
 				 "cpu", &place, "core", &place, "die", &place, "socket", &place, "node", &place, "thread", &place, "cache", &place, "cluster", &place))
 		ok = add_count(log, time_s, place, count, unit, event, error);
 	else
-		ok = json || log->is_last_line || log_fail(log, error, "not a line of perf's JSON");
+		ok = json || log_skips_last_line(log) || log_fail(log, error, "not a line of perf's JSON");
 	json_decref(json);
 	return ok;
 }
@@ -122,7 +124,7 @@ static bool read_cells(struct log *log, char *line, GError **error)
 	if (separator == ' ' && count <= first)
 		return true;
 	if (count < first + 3 || log_number(cells[0], &time_s) >= NUMBER_INFINITE)
-		return log->is_last_line || log_fail(log, error, "not a line of perf stat -I");
+		return log_skips_last_line(log) || log_fail(log, error, "not a line of perf stat -I");
 	if (!cells[first][0] && !cells[first + 2][0])
 		return true;
 
@@ -138,4 +140,18 @@ bool perf_read_line(struct log *log, char *line, GError **error)
 	if (g_str_has_prefix(line, STARTED) && !log->spans->len)
 		csv_parse_time(text_of(line + strlen(STARTED)), &log->stamp_s);
 	return line[0] == '{' ? read_json(log, line, error) : read_cells(log, line, error);
+}
+
+/* If perf stopped within its last row, a sum there may lack some of its CPUs. */
+bool perf_close_last_row(struct log *log, GError **)
+{
+	g_autoptr(GList) counters = g_hash_table_get_values(log->sources);
+
+	for (const GList *each = counters; each; each = each->next) {
+		const struct counter *counter = each->data;
+
+		if (counter->rows + 1 == log->spans->len)
+			log_add(counter->column, counter->rows, NAN);
+	}
+	return true;
 }

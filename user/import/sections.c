@@ -71,6 +71,12 @@ static bool add_field(struct log *log, guint row, const char *section, const cha
 	return true;
 }
 
+/* Both tools end each line, and give a fraction two decimals. */
+static bool skips_cut_line(struct log *log, const char *last_cell)
+{
+	return !log->csv.ends_in_newline && log->is_last_line && log->spans->len && !matches(".*[.,]\\d\\d", last_cell) && log_skips_last_line(log);
+}
+
 static void start_sadf_section(struct log *log, const char *header)
 {
 	const char *time = strstr(header, SADF_TIME);
@@ -91,11 +97,11 @@ static bool read_sadf_values(struct log *log, char **cells, guint count, double 
 
 	for (size_t i = 0; i < G_N_ELEMENTS(counted_items); i++)
 		counted |= !strcmp(section, counted_items[i][0]) && matches(counted_items[i][1], cells[SADF_FIRST_FIELD]);
-	if (!counted)
+	if (!counted || skips_cut_line(log, cells[count - 1]))
 		return true;
 	/* sadf writes "CPU*" for the total and then each CPU's. */
 	if (nr_values != nr_fields && !g_strv_contains((const char **)log->fields, "CPU*"))
-		return log->is_last_line || log_fail(log, error, "%u values after the time, and the header has %u", nr_values, nr_fields);
+		return log_skips_last_line(log) || log_fail(log, error, "%u values after the time, and the header has %u", nr_values, nr_fields);
 	if (!log_time(cells[2], &time_s))
 		return log_fail(log, error, "'%s' is not a time like 2024-05-31 14:00:00", cells[2]);
 	bool ok = log_row_at(log, time_s - interval_s, time_s, &row, error);
@@ -143,6 +149,8 @@ bool turbostat_read_line(struct log *log, char *line, GError **error)
 			return true;
 		time_s = strcmp(log->fields[i], TURBOSTAT_TIME) ? time_s : value;
 	}
+	if (skips_cut_line(log, cells[count - 1]))
+		return true;
 	if (isnan(time_s))
 		return log_fail(log, error, "no column " TURBOSTAT_TIME ": give turbostat's --interval");
 	bool ok = log_row_at(log, NAN, time_s, &row, error);

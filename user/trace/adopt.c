@@ -165,6 +165,9 @@ static bool adopt_spelt(struct trace *trace, const struct column *column, struct
 	if (is_time && !heading.scale && e.least > 36525 && e.least < 73051 && step > 0 && step < 0.01)
 		return trace_fail_at(trace, last_file(trace)->first_row, error,
 				     "times such as %.11g could be a spreadsheet's day numbers: save them as dates, or put the unit in the header, as in Time (days) or Time (s)", e.least);
+	if (is_time && !heading.scale && e.least > 19900101000000 && e.largest < 21000101000000)
+		return trace_fail_at(trace, last_file(trace)->first_row, error,
+				     "times such as %.0f could be dates with no separators: write them as 2024-05-31 14:00:00, or put the unit in the header", e.least);
 	if (rival)
 		return fail(error, "%s: both '%s' and '%s' could be %s: choose with %s%s", path, rival, column->name, heading.name,
 			    trace->reading.is_log ? "--target or --fields" : "--column NAME=HEADER", strcmp(heading.name, "watts") ? "" : ", or sum them as 'A+B'");

@@ -132,7 +132,8 @@ bool heading_gives_away_watts(const char *spelling)
 	g_autofree char *words = words_of(spelling);
 
 	return matches("(.*_)?(current|amp(ere)?s?|volt(s|age)?|energy|joules?|power|pwr|(pkg|cor|ram|gfx)?watt(s|age)?|rapl|"
-		  "temp(erature)?|(pkg|core)tmp|celsius|thermal|fans?|rpm|timestamp|rdtsc)(\\d.*|_.*)?|"
-		  ".*_([mu][avwj]|k[wj]|var?|[mk]?wh|mah|[vw])|index|idx|id|row|sample|seq(uence)?|unnamed_\\d+", words) ||
+		  "temp(erature)?|(pkg|core)tmp|celsius|thermal|fans?|rpm|battery|timestamp|rdtsc)(\\d.*|_.*)?|"
+		  ".*_([mu][avwj]|k[wj]|var?|[mk]?wh|mah|[vw])|index|idx|id|row|sample|seq(uence)?|iter(ation)?|unnamed_\\d+|"
+		  "(up)?time|elapsed|year|month|day|hour|minute|second", words) ||
 	       (strpbrk(spelling, "([") && matches(".*_[ajc]", words));
 }

@@ -5,6 +5,8 @@
 #include "trace/csv.h"
 
 constexpr int TRACE_MAX_COLUMNS = 4096;
+/* No machine counts more in a second: a counter has wrapped. */
+constexpr double TRACE_MAX_RATE = 1e15;
 /* Later times are dates: nobody measured power in the 1970s with these tools. */
 constexpr double DATED_S = 3e8;
 #define TRACE_BUSY_COLUMN	"busy_share"
