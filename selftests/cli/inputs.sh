@@ -67,6 +67,8 @@ units_in_cells_are_honoured_or_refused() {
 	table cpu_util_pct '12 50' 'time,CPU usage (%),watts\n0,12%,5\n1,50 %,6'
 	printf 'time,power\n0,3 dBm\n1,4 dBm\n' >log
 	is_refused "log:2: power is '3 dBm'" kwatt import log
+	printf 'time,power\n0,４５\n1,46\n' >log
+	is_refused "log:2: power is '４５'" kwatt import log
 }
 
 counts_are_told_from_rates() {

@@ -252,9 +252,10 @@ void csv_append_text(GString *line, const char *text)
 /* Adds a comma and the number, or an empty cell for NaN. */
 void csv_append_number(GString *line, const char *format, double value)
 {
-	char digits[G_ASCII_DTOSTR_BUF_SIZE];
+	char digits[G_ASCII_DTOSTR_BUF_SIZE] = "";
 
-	snprintf(digits, sizeof(digits), isnan(value) ? "" : format, value);
+	if (!isnan(value))
+		snprintf(digits, sizeof(digits), format, value);
 	g_string_append(g_string_append_c(line, ','), digits);
 }
 

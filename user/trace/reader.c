@@ -422,7 +422,7 @@ static bool check_text(struct reader *r, struct field *field, GError **error)
 	bool is_grouped = g_regex_match_simple("^[-+$]?\\d{1,3}([,.' \\xa0]\\d{3})+([.,]\\d+)?$|^[\\d.,]+ ?%$", text->text, 0, 0);
 	if (field->is_time && (is_needed || (numbers && strcmp(name, "date"))))
 		return fail_cell(r, field, NUMBER_TEXT, "which is neither seconds nor a date like 2024-05-31 14:00:00", error);
-	if (!field->is_time && (is_watts ? texts > 1 + numbers / 100 || !numbers || strpbrk(text->text, G_CSET_DIGITS) : is_needed || is_grouped || numbers > texts))
+	if (!field->is_time && (is_watts ? texts > 1 + numbers / 100 || !numbers || g_regex_match_simple("\\p{Nd}", text->text, 0, 0) : is_needed || is_grouped || numbers > texts))
 		return fail_cell(r, field, NUMBER_TEXT, "which is not a plain number (no thousands separators, and no unit that kwatt does not know)", error);
 	if (field->is_time || numbers || g_regex_match_simple("^[\\d.,]+ ?[^\\d.,]{1,4}$", text->text, 0, 0))
 		add_note(r->trace->notes, "%s:%zu: left out %s%s, as '%s' is %s", r->csv->path, text->line, is_watts ? "a reading of " : "", name, text->text,
