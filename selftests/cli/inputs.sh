@@ -178,7 +178,7 @@ a_targets_unit_counts_wherever_it_stands() {
 	for header in 'Power (mW) avg' mW mw_psu1; do
 		table watts '4 5' "time,$header\n0,4000\n1,5000" --target "$header"
 	done
-	for header in 'Power (BTU/h)' 'Power [hp]' 'Used (kW h)' 'Total energy'; do
+	for header in 'Power (BTU/h)' 'Power [hp]' 'Used (kW h)' 'Watt-hours (Wh)' 'Rate (J/s)' 'Total energy'; do
 		printf 'time,%s\n0,1\n1,2\n' "$header" >log
 		is_refused "not one of power or energy" kwatt import log --target "$header"
 	done

@@ -12,8 +12,8 @@
 
 constexpr double LEAST_CPU_KHZ = 1e5;
 /* Headers that would be misread as watts. Energy with no unit could be in joules or in watt-hours. */
-#define NOT_POWER		".*([(\\[]([mk]?(a|v|va|var|ah)|%|db[mw]|hp|btu.*|°?c|[kmg]?hz)[)\\]]|_m[av]|_[mk]?va|energy)"
-#define SPLIT_WATT_HOURS	".*(\\b|_)[mk]?w(att)?[^a-z0-9]+h(ours?|rs?)?[)\\]]?"
+#define NOT_POWER	".*([(\\[]([mk]?(a|v|va|var|ah)|%|db[mw]|hp|btu.*|°?c|[kmg]?hz)[)\\]]|_m[av]|_[mk]?va|energy)"
+#define COMPOUND_UNIT	".*(w(att)?[^a-z0-9]+h(ours?|rs?)?|j/s)[)\\]]?"
 
 /* One half of NAME=HEADER. */
 static char *part_of(const char *rename, bool header)
@@ -126,9 +126,9 @@ static bool adopt_given(struct trace *trace, const char *rename, GHashTable *hea
 			return true;
 		if (isnan(largest))
 			return fail(error, "%s: the column '%s' has no %s", path, *header, strcmp(name, "time_s") ? "numbers" : "seconds or dates like 2024-05-31 14:00:00");
-		to_joules = scale || strcmp(name, "watts") ? 0 : heading_scale_to(*header, "joules");
-		if (!strcmp(name, "watts") && !heading.scale && matches(scale || to_joules ? SPLIT_WATT_HOURS : NOT_POWER, *header))
-			return fail(error, "%s: the unit of '%s' is not one of power or energy: put one in its header, as in (W), (J) or (Wh)", path, *header);
+		to_joules = heading.scale || strcmp(name, "watts") ? 0 : heading_scale_to(*header, "joules");
+		if (!strcmp(name, "watts") && !heading.scale && ((scale && to_joules) || matches(scale || to_joules ? COMPOUND_UNIT : NOT_POWER, *header)))
+			return fail(error, "%s: the unit of '%s' is not one of power or energy: put just one in its header, as in (W), (J) or (Wh)", path, *header);
 		values = copy_scaled(trace, column, name, scale ?: to_joules ?: heading_guess_scale(name, largest), header > parts);
 	}
 	g_hash_table_add(headers, g_strdup(name));
