@@ -197,9 +197,10 @@ static s64 lasting_slack_nj(const struct kwatt_control *c)
  */
 static struct kwatt_decision decide(const struct kwatt_control *c)
 {
-	s64 slack_uw = mean_uw(lasting_slack_nj(c), c->window_ns) +
-		       (c->duty_ppm < PAUSE_PPM ? share(c->budget_uw, BURST_CREDIT_PPM) : 0);
-	s64 debt_uw = -slack_uw - share(c->budget_uw, TOLERATED_DEBT_PPM);
+	s64 saved_uw = mean_uw(lasting_slack_nj(c), c->window_ns);
+	/* The credit excuses no debt, or the two allowances together would use up the guard band. */
+	s64 debt_uw = -saved_uw - share(c->budget_uw, TOLERATED_DEBT_PPM);
+	s64 slack_uw = saved_uw + (c->duty_ppm < PAUSE_PPM ? share(c->budget_uw, BURST_CREDIT_PPM) : 0);
 	bool underspent = slack_uw > share(c->budget_uw, UNDERSPENT_PPM);
 	struct kwatt_decision lasting, next;
 

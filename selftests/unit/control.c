@@ -103,6 +103,19 @@ static void bursts_use_what_their_pauses_save(void)
 	expect_near(run((struct machine){ .budget_watts = 9, .busy_ms = 25, .period_ms = 50 }).mean_watts, 9, 0.2);
 }
 
+/* The narrowest guard band is 2.5%, and the model's error needs some of it. */
+static void bursts_leave_some_of_the_guard_band(void)
+{
+	for (int period_ms = 30; period_ms <= 110; period_ms += 20) {
+		for (double watts = 7; watts < 12.3; watts += 0.1) {
+			struct outcome o = run((struct machine){ .budget_watts = watts, .busy_ms = period_ms / 2, .period_ms = period_ms });
+
+			expect(o.most_watts <= 1.02 * watts, "%g W in one second, for %g", o.most_watts, watts);
+			expect_near(o.mean_watts, watts, 0.02 * watts);
+		}
+	}
+}
+
 static void the_limit_lifts_when_the_load_ends(void)
 {
 	struct outcome o = run((struct machine){ .budget_watts = 10, .end_ms = 3000 });
@@ -126,6 +139,7 @@ int main(void)
 	run_test(the_metered_energy_corrects_wrong_predictions);
 	run_test(load_that_idle_time_cannot_stop_is_made_up_for);
 	run_test(bursts_use_what_their_pauses_save);
+	run_test(bursts_leave_some_of_the_guard_band);
 	run_test(the_limit_lifts_when_the_load_ends);
 	run_test(a_budget_out_of_reach_leaves_time_to_run_and_shows_as_over);
 	return tap_finish();
