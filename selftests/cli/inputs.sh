@@ -212,9 +212,13 @@ readings_of_different_things_are_not_averaged() {
 }
 
 times_may_be_spelt_as_date_and_time_print_them() {
-	for date in 'Fri May 31 02:00:01 PM UTC 2024' 'Fri 31 May 2024 02:00:01 PM UTC' 'Fri 31 May 14:00:01 GMT 2024'; do
-		printf 'date,watts\n%s,5\n' "$date" >log
-		says '^1717164001\.0' kwatt import log
+	for date in 'Fri May 31 02:00:01 PM UTC 2024' 'Fri 31 May 2024 02:00:01 PM UTC' 'Fri 31 May 14:00:01 GMT 2024' \
+		'Fri May 31 23:00:01 JST 2024' 'Fri May 31 22:00:01 +08 2024' 'Fri 31 May 2024 11:00:01 AM -03' \
+		'Fri, 31 May 2024 19:45:01 +0545' '2024-05-31 09:00:01 -0500'; do
+		printf 'date,watts\n"%s",5\n' "$date" >log
+		says '^1717164001\.0' env TZ=JST-9 kwatt import log
+		printf '%s\nPwr Consumption | 98 Watts | ok\n' "$date" >log
+		says '^1717164001\.0' env TZ=JST-9 kwatt import log
 	done
 	table time_s '59.5 90' 'elapsed,watts\n0m59.500s,1\n1m30s,2'
 	table time_s '5 3601' 'elapsed,watts\nPT5S,1\nPT1H1S,2'
@@ -230,6 +234,7 @@ a_tools_last_line_may_be_cut_short() {
 	imports watts 120.25 log --interval 1
 	printf '%s.000000000,S%s,8,20,Joules,power/energy-pkg/,1,100\n' 1 0 1 1 2 0 2 1 3 0 >whole
 	imports watts '40 40 -' whole
+	says "whole: left out the last row's watts_package, which is cut short" cat err
 	printf '3.000000000,S1,8,20,,pow' | cat whole - >log
 	import log
 	equal "columns" "$(head -n 1 t.csv)" time_s,watts,meter_scope

@@ -150,8 +150,10 @@ bool perf_close_last_row(struct log *log, GError **)
 	for (const GList *each = counters; each; each = each->next) {
 		const struct counter *counter = each->data;
 
-		if (counter->rows + 1 == log->spans->len)
-			log_add(counter->column, counter->rows, NAN);
+		if (!counter->column || counter->rows + 1 != log->spans->len || isinf(counter->column->values[counter->rows]))
+			continue;
+		log_add(counter->column, counter->rows, NAN);
+		log_note(log, "left out the last row's %s, which is cut short", counter->column->name);
 	}
 	return true;
 }
