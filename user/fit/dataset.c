@@ -91,9 +91,7 @@ static void choose_all(struct dataset *dataset)
 			g_ptr_array_add(dataset->features, column);
 	}
 	if (telling->len)
-		g_ptr_array_add(dataset->notes,
-				g_strdup_printf("left out what would give away the answer, or only counts the rows (--features can name it): %s",
-						telling->str));
+		add_note(dataset->notes, "left out what would give away the answer, or only counts the rows (--features can name it): %s", telling->str);
 }
 
 /* Collects in @gappy the chosen columns that lack a value somewhere. */
@@ -113,9 +111,7 @@ static bool choose_features(struct dataset *dataset, char *const *names, GPtrArr
 		size_t missing = count_missing(column->values, nullptr, trace->nr_rows);
 
 		if (!names && missing && count_missing(column->values, (guint32 *)overlap->data, overlap->len) > MOST_MISSING * overlap->len) {
-			g_ptr_array_add(dataset->notes,
-					g_strdup_printf("left out %s, which is missing from %zu of %zu rows",
-							column->name, missing, trace->nr_rows));
+			add_note(dataset->notes, "left out %s, which is missing from %zu of %zu rows", column->name, missing, trace->nr_rows);
 			g_ptr_array_remove_index(dataset->features, i--);
 		} else if (missing) {
 			g_ptr_array_add(gappy, column->values);
@@ -174,7 +170,7 @@ static void check_parts(struct dataset *dataset)
 	dataset->has_parts = trace->parts->len && trace->parts->len < KWATT_MAX_COMPONENTS &&
 			     trace_nr_domains(trace) == 1 && parts <= 1.01 * whole;
 	if (parts > 1.01 * whole)
-		g_ptr_array_add(dataset->notes, g_strdup("left out the watts_* columns, which add up to more than watts"));
+		add_note(dataset->notes, "left out the watts_* columns, which add up to more than watts");
 }
 
 /* @workload is a label's number, or -1 for all. */
@@ -193,12 +189,11 @@ static void choose_windows(struct dataset *dataset, const GPtrArray *gappy, gint
 			first_skipped = window;
 	}
 	if (skipped)
-		g_ptr_array_add(dataset->notes,
-				g_strdup_printf("left out %zu of %zu windows that lack a value or read 0 W; the first, at %s:%u, lacks %s",
-						skipped, trace->nr_windows,
-						trace_file_of(trace, trace->window_start[first_skipped])->path,
-						trace->line[trace->window_start[first_skipped]],
-						lacking_column(trace, first_skipped, gappy)));
+		add_note(dataset->notes, "left out %zu of %zu windows that lack a value or read 0 W; the first, at %s:%u, lacks %s",
+			 skipped, trace->nr_windows,
+			 trace_file_of(trace, trace->window_start[first_skipped])->path,
+			 trace->line[trace->window_start[first_skipped]],
+			 lacking_column(trace, first_skipped, gappy));
 }
 
 static bool find_workload(const struct trace *trace, const char *spelling, gint64 *id, GError **error)

@@ -97,7 +97,7 @@ bool screen_rising_columns(struct dataset *dataset, bool named, GError **error)
 				    trace_file_of(dataset->trace, 0)->path, column->name);
 		if (rise == RISE_WITH_POWER || named)
 			continue;
-		g_ptr_array_add(dataset->notes, g_strdup_printf("left out %s, which only %s with time", column->name, sign > 0 ? "rises" : "falls"));
+		add_note(dataset->notes, "left out %s, which only %s with time", column->name, sign > 0 ? "rises" : "falls");
 		g_ptr_array_remove_index(dataset->features, f--);
 	}
 	return true;
@@ -117,9 +117,8 @@ static void leave_out(struct dataset *dataset, const bool *faulty, const char *w
 	}
 	dataset->all.count = kept;
 	if (kept < count)
-		g_ptr_array_add(dataset->notes, g_strdup_printf("left out %zu of %zu readings %s; the first is %g W, at %s:%u", count - kept,
-								count, what, trace->watts[first_row],
-								trace_file_of(trace, first_row)->path, trace->line[first_row]));
+		add_note(dataset->notes, "left out %zu of %zu readings %s; the first is %g W, at %s:%u", count - kept, count, what,
+			 trace->watts[first_row], trace_file_of(trace, first_row)->path, trace->line[first_row]);
 }
 
 /* The readings between the innermost wide gaps at either end. */
@@ -243,10 +242,11 @@ void screen_readings(struct dataset *dataset)
 
 	for (guint f = 0; f < dataset->features->len; f++) {
 		const struct column *column = dataset->features->pdata[f];
-		g_autofree char *what = g_strdup_printf("that have an impossible %s", column->name);
 
-		if (find_impossible(dataset, column->values, faulty))
-			leave_out(dataset, faulty, what);
+		if (!find_impossible(dataset, column->values, faulty))
+			continue;
+		g_autofree char *what = g_strdup_printf("that have an impossible %s", column->name);
+		leave_out(dataset, faulty, what);
 	}
 	find_glitches(dataset, faulty);
 	leave_out(dataset, faulty, "that are far from all others, with nothing in the counters to explain it");
