@@ -36,6 +36,15 @@ it_follows_drift() {
 	holds "and after five minutes" "$(error_in 3300 3600) < 1"
 }
 
+# The first is noticed while some of the recent windows are from before it. New loads hide the second for a while.
+drift_is_restated_from_its_onset() {
+	day 2000 'if (i >= 1005) gain = 1.15'
+	holds "the error after an early notice" "$(error_in 1100 2000) < 0.15"
+	day 2000 'if (i >= 1000) gain = 1.15; if (i < 1250) misses = util * 1e4 * rand()
+		if (i >= 1000 && i < 1250 && i % 80 == 0) misses = 1e6 * 2 ^ ((i - 960) / 80)'
+	holds "and after a late one" "$(error_in 1500 2000) < 0.12"
+}
+
 a_load_from_long_ago_is_not_forgotten() {
 	day 30300 'if (i >= 600 && i < 900 || i >= 30000) misses = util * 4e5; if (i >= 30000) fault = "away"'
 	holds "its error" "$(error_in 30000 30300) < 1.5"
@@ -56,6 +65,7 @@ it_starts_from_a_model_and_says_when_it_learns_nothing() {
 
 run_test no_estimate_depends_on_a_later_row
 run_test it_follows_drift
+run_test drift_is_restated_from_its_onset
 run_test a_load_from_long_ago_is_not_forgotten
 run_test a_faulty_meter_teaches_nothing 47
 run_test a_faulty_meter_teaches_nothing '4000 + rand()'

@@ -62,3 +62,17 @@ bool drift_find(const struct pair *pairs, size_t count, double usual_error, stru
 	}
 	return drift->gain < MOST_GAIN && drift->gain > 1 / MOST_GAIN && EXPLAINED * mean_miss(pairs, count, *drift) < miss;
 }
+
+/* How many of the latest @pairs the line explains better than the estimates alone do. */
+size_t drift_age(const struct pair *pairs, size_t count, struct drift drift)
+{
+	double explained = 0, most = 0;
+	size_t age = 0;
+
+	for (size_t i = count; i--;) {
+		explained += mean_miss(pairs + i, 1, (struct drift){ 0, 1 }) - mean_miss(pairs + i, 1, drift);
+		age = explained > most ? count - i : age;
+		most = fmax(most, explained);
+	}
+	return age;
+}

@@ -17,5 +17,6 @@ struct pair {
 
 double median_of(double *values, size_t count);
 bool drift_find(const struct pair *pairs, size_t count, double usual_error, struct drift *drift);
+size_t drift_age(const struct pair *pairs, size_t count, struct drift drift);
 
 #endif /* KWATT_DRIFT_H */

@@ -25,7 +25,9 @@ constexpr double RIVAL_MARGIN = 0.8;
 constexpr int LEAST_UTIL_RANGE_PCT = 10;
 constexpr int REMEMBERED_TRIALS = 20;
 constexpr double SURPRISE = 2;
+/* A drift is noticed in the first so many windows, and its onset is sought among the second. */
 constexpr size_t DRIFT_WINDOWS = 100;
+constexpr size_t ONSET_WINDOWS = 500;
 /* A reading is absurd if it is so many times a calibrated model's estimate, or that many times less. */
 constexpr int ABSURD_RATIO = 3;
 constexpr int ABSURD_RATIO_OUT_OF_RANGE = 20;
@@ -55,11 +57,12 @@ static void keep_readings(struct learner *l, const struct trace *trace, struct w
 		kept[count++] = batch.windows[i];
 		miss += fabs(pair.estimate / pair.reading - 1);
 		g_array_append_val(l->recent, pair);
-		if (!estimates || isnan(pair.estimate) || estimates[i].out_of_range > 0.5)
+		if (isnan(pair.estimate))
 			g_array_set_size(l->recent, 0);
+		l->in_range = isnan(pair.estimate) || estimates[i].out_of_range > 0.5 ? 0 : l->in_range + 1;
 	}
-	if (l->recent->len > DRIFT_WINDOWS)
-		g_array_remove_range(l->recent, 0, l->recent->len - DRIFT_WINDOWS);
+	if (l->recent->len > ONSET_WINDOWS)
+		g_array_remove_range(l->recent, 0, l->recent->len - ONSET_WINDOWS);
 	if (count)
 		trace_append(l->store, trace, (struct window_set){ kept, count });
 	l->fresh += count;
@@ -69,14 +72,20 @@ static void keep_readings(struct learner *l, const struct trace *trace, struct w
 /* The older readings would outvote the new for hours. Restating them at today's level keeps what they say of other loads. */
 static void follow_drift(struct learner *l)
 {
+	const struct pair *pairs = (struct pair *)l->recent->data;
 	struct trace *store = l->store;
-	struct drift drift;
+	size_t count = l->recent->len;
+	struct drift drift, better;
 
-	if (l->recent->len < DRIFT_WINDOWS || store->nr_windows < 2 * DRIFT_WINDOWS || !is_calibrated(l->model) ||
-	    strcmp(l->model->name, LEARNED_NAME) || !drift_find((struct pair *)l->recent->data, DRIFT_WINDOWS, l->usual_error, &drift))
+	if (MIN(l->in_range, count) < DRIFT_WINDOWS || store->nr_windows < 2 * DRIFT_WINDOWS || !is_calibrated(l->model) ||
+	    strcmp(l->model->name, LEARNED_NAME) || !drift_find(pairs + count - DRIFT_WINDOWS, DRIFT_WINDOWS, l->usual_error, &drift))
 		return;
+	/* It may be noticed before it fills those windows, or long after. What is at the new level must not be moved again. */
+	size_t age = MIN(drift_age(pairs, count, drift), store->nr_windows);
+	if (age >= DRIFT_WINDOWS / 2 && drift_find(pairs + count - age, age, 0, &better))
+		drift = better;
 	double *watts = trace_column(store, "watts")->values;
-	for (size_t row = 0; row < store->window_start[store->nr_windows - DRIFT_WINDOWS]; row++)
+	for (size_t row = 0; row < store->window_start[store->nr_windows - age]; row++)
 		watts[row] = fmax(drift.offset_watts + drift.gain * watts[row], watts[row] / 2);
 	g_array_set_size(l->recent, 0);
 	l->spent = 0;
