@@ -81,20 +81,31 @@ static bool parse_clock(const char *text, double *seconds, double *hour)
 	return true;
 }
 
-/*
- * Any of those, or ISO 8601: also with slashes, no seconds, no time,
- * the year last, AM and PM, or " UTC". A date with no zone is local.
- */
+/* ISO 8601 as it stands. A date with no zone is local. */
+static bool parse_iso(const char *text, double *seconds, double *hour)
+{
+	static thread_local GTimeZone *zone;
+
+	zone = zone ?: g_time_zone_new_local();
+	g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, zone);
+	if (!date)
+		return false;
+	*seconds = g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
+	*hour = g_date_time_get_hour(date);
+	return true;
+}
+
+/* Any of those. A date may also have slashes, no seconds, no time, the year last, AM and PM, or " UTC". */
 bool csv_parse_time(struct text cell, double *seconds)
 {
 	g_autofree char *spelling = g_strdelimit(csv_cell_string(cell), "/", '-');
-	g_autoptr(GString) text = g_string_ascii_up(g_string_new(spelling));
-	g_autoptr(GDateTime) date = nullptr;
-	bool am = g_string_replace(text, " AM", "", 1), pm = g_string_replace(text, " PM", "", 1);
-	static thread_local GTimeZone *zone;
 	double hour;
 
-	zone = zone ?: g_time_zone_new_local();
+	if (parse_iso(spelling, seconds, &hour))
+		return true;
+	g_autoptr(GString) text = g_string_ascii_up(g_string_new(spelling));
+	bool am = g_string_replace(text, " AM", "", 1), pm = g_string_replace(text, " PM", "", 1);
+
 	if (parse_duration(text->str, seconds))
 		return true;
 	drop_weekday(text);
@@ -108,11 +119,8 @@ bool csv_parse_time(struct text cell, double *seconds)
 			put_year_first(text);
 		if (strlen(g_strchomp(text->str)) == strlen("1970-01-01"))
 			g_string_append(g_string_truncate(text, strlen(text->str)), " 00:00");
-		date = g_date_time_new_from_iso8601(text->str, zone) ?: g_date_time_new_from_iso8601(g_string_append(text, ":00")->str, zone);
-		if (!date)
+		if (!parse_iso(text->str, seconds, &hour) && !parse_iso(g_string_append(text, ":00")->str, seconds, &hour))
 			return false;
-		*seconds = g_date_time_to_unix(date) + g_date_time_get_microsecond(date) / 1e6;
-		hour = g_date_time_get_hour(date);
 	}
 	*seconds += 43200 * ((pm && hour < 12) - (am && hour == 12));
 	return true;
