@@ -25,8 +25,8 @@ constexpr double RIVAL_MARGIN = 0.8;
 constexpr int LEAST_UTIL_RANGE_PCT = 10;
 constexpr int REMEMBERED_TRIALS = 20;
 constexpr double SURPRISE = 2;
-/* A drift is noticed in the first so many windows, and its onset is sought among the second. */
 constexpr size_t DRIFT_WINDOWS = 100;
+/* Once those show a drift, its onset is sought this far back. */
 constexpr size_t ONSET_WINDOWS = 500;
 /* A reading is absurd if it is so many times a calibrated model's estimate, or that many times less. */
 constexpr int ABSURD_RATIO = 3;

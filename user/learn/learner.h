@@ -23,7 +23,7 @@ typedef struct learner {
 	size_t trials;
 	bool surprised;
 	GArray *recent;		/* of struct pair, since the store was last corrected for drift */
-	size_t in_range;	/* how many of those, in a row, were loads that the model knew */
+	size_t in_range;	/* how many windows in a row have had a load that the model knows */
 } Learner;
 
 bool learner_feed(struct learner *learner, const struct trace *trace, struct window_set batch, const struct prediction *estimates);
