@@ -62,7 +62,9 @@ with_no_estimate_it_falls_back_and_says_so() {
 	says "no estimate; holding the cap" dmesg
 	load_states
 	sleep 1
-	equal "the ceiling with a model again" "$(cat "$POLICY/scaling_max_freq")" 1800000
+	# Starting cat would be a load, which the cap may answer.
+	read -r khz <"$POLICY/scaling_max_freq"
+	equal "the ceiling with a model again" "$khz" 1800000
 	kwatt cap off >/dev/null
 	usleep 300000
 	kill $!
