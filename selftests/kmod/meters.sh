@@ -185,6 +185,16 @@ a_reading_that_averages_is_one_window() {
 	wait
 }
 
+# The load ends halfway through a reading, which therefore shows about half of it.
+a_reading_that_outlasts_the_recording_is_left_out() {
+	fresh none sensors=server bmc_ms=3000,3000
+	record -d 20 --window 100 -- sh -c 'sleep 3; for cpu in 0 1 2 3; do spin $cpu 20000 & done
+		until read -r uw <"$0" && [ "$uw" -ge 21000000 ]; do usleep 100000; done
+		usleep 1500000; killall spin' /sys/class/hwmon/*/power1_average
+	near "the last reading" "$(over run.csv '{ watts = v("watts") } END { print watts }')" 21 5
+	refuses "no whole reading" kwatt record -d 2 --window 100 -o run.csv
+}
+
 a_meter_that_updates_each_minute_is_not_stuck() {
 	says "updates seldom" kwatt record -o run.csv --meter 'cmd:for w in 3 8 5; do for s in $(seq 30); do echo $w; sleep 2; done; done' -- \
 		sh -c 'sleep 3; spin 0 2000 & spin 1 2000 & spin 2 2000; exec sleep 125'
@@ -239,4 +249,5 @@ run_test a_coarse_meter_is_flagged
 run_test verify_catches_drift
 run_test record_removes_a_meters_lag
 run_test a_reading_that_averages_is_one_window
+run_test a_reading_that_outlasts_the_recording_is_left_out
 finish

@@ -9,16 +9,15 @@
 machine=$1
 LAST=$(($(nproc) - 1))
 if [ "${2-}" = full ]; then
-	bmc_step_ms=90000 sweep='' bmc=''
+	tenths=10 sweep='' bmc=''
 else
-	# With shorter steps, verify would judge the model on four readings.
-	bmc_step_ms=18000 sweep='--window 100' bmc=bmc_ms=3000,6000
+	tenths=1 sweep='--window 100' bmc=bmc_ms=3000,6000
 	[ "$machine" = server ] || sweep='--window 200 --budget 112'
 fi
 # RAPL does not see the rest of the laptop.
 case $machine in
 laptop) meter='package power with rapl' unseen_watts=2 most_pct=3 step_ms=2000 ;;
-server) meter='wall power with power_meter' unseen_watts=0 most_pct=5 step_ms=$bmc_step_ms ;;
+server) meter='wall power with power_meter' unseen_watts=0 most_pct=5 step_ms=$((9000 * tenths)) ;;
 cloud) meter='wall power with kwatt_rig' unseen_watts=0 most_pct=3 step_ms=2000 ;;
 board) meter='wall power with ina3221 .*curr2' unseen_watts=0 most_pct=3 step_ms=2000 ;;
 esac

@@ -36,8 +36,22 @@ static bool take(struct follower *f, struct window *window, GError **error)
 	return ok;
 }
 
+static bool is_span_reading(const struct follower *f, double watts)
+{
+	return fabs(watts / f->span->meter_watts - 1) < 1e-6;
+}
+
+/* A reading that goes on for over a window before or after its span is partly of a load that was not recorded. */
 static bool end_span(struct follower *f, GError **error)
 {
+	if (!f->span)
+		return true;
+	double end_s = f->span->end_s + f->lag_s, start_s = end_s - f->span->seconds;
+	double beyond_s = f->stream->window_ms / 1e3 / SERIES_LEAST_KNOWN;
+
+	if (is_span_reading(f, series_mean(f->meter->series, start_s - beyond_s, start_s)) ||
+	    is_span_reading(f, series_mean(f->meter->series, end_s, end_s + beyond_s)))
+		g_clear_pointer(&f->span, window_free);
 	return !f->span || take(f, g_steal_pointer(&f->span), error);
 }
 
@@ -49,7 +63,7 @@ static bool take_first(struct follower *f, GError **error)
 	read_meter(f, window);
 	if (!f->meter || !f->meter->period_s)
 		return take(f, window, error);
-	if (f->span && fabs(window->meter_watts / f->span->meter_watts - 1) < 1e-6) {
+	if (f->span && is_span_reading(f, window->meter_watts)) {
 		window_append(f->span, window);
 		return true;
 	}

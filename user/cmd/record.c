@@ -55,6 +55,8 @@ static bool run(char **command, int, GError **error)
 		metering_report(f.meter);
 	if (output_path && writer.nr_windows)
 		cmd_note("wrote %zu windows to %s", writer.nr_windows, output_path);
+	if (ok && !writer.nr_windows && f.meter && f.meter->period_s && !cmd_interrupted)
+		return fail(error, "%s is slow, and no whole reading of it falls within the recording: record for longer", f.meter->name);
 	return ok;
 }
 

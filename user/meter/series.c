@@ -5,8 +5,6 @@
 
 #include "meter/series.h"
 
-/* A mean needs readings for this share of its stretch. */
-constexpr double LEAST_KNOWN = 0.8;
 /* Activities are merged up to this long, and compared with those about CHANGE_S earlier. */
 constexpr double MERGED_S = 0.45;
 constexpr int CHANGE_S = 3;
@@ -92,7 +90,7 @@ double series_mean(const GArray *series, double from_s, double to_s)
 		return NAN;
 	from = interpolate(series, from_s);
 	to = interpolate(series, to_s);
-	if (!(to.known_s - from.known_s > LEAST_KNOWN * (to_s - from_s)))
+	if (!(to.known_s - from.known_s > SERIES_LEAST_KNOWN * (to_s - from_s)))
 		return NAN;
 	return (to.integral - from.integral) / (to.known_s - from.known_s);
 }

@@ -6,6 +6,8 @@
 
 /* An offset shows only in a load whose utilisation varies by this much. */
 constexpr int SERIES_VARIED_PCT = 2;
+/* A mean needs readings for this share of its stretch. */
+constexpr double SERIES_LEAST_KNOWN = 0.8;
 
 /* A stretch of time, and how hard the machine worked in it, in any unit. */
 struct activity {
