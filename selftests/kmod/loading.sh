@@ -82,7 +82,8 @@ pigas_eight_are_recorded() {
 the_largest_model_arrives_whole() {
 	fresh notify slots=0
 	pin_khz 1400000
-	largest_model 1 >largest.json
+	# A CPU shows the region of its slopes, which stay while they fit. So no other region's may fit this one.
+	largest_model 1 | sed 's/"intercept": 1305,/"intercept": 1355,/' >largest.json
 	load largest.json
 	spin 1 600 &
 	usleep 400000
@@ -91,7 +92,7 @@ the_largest_model_arrives_whole() {
 	read -r pstate <"$FINE/cpu1/pstate"
 	read -r region <"$FINE/cpu1/region"
 	# P-state 13, region 5 for a quarter busy, and a thousandth of that quarter.
-	near "power" "$uw" 1305025000 0.1
+	near "power" "$uw" 1355025000 0.1
 	equal "P-state and region" "$pstate $region" "13 5"
 	wait
 	equal "regions read back" "$(kwatt dump | grep -c intercept)" 4096
